@@ -1,0 +1,56 @@
+"""Compile every module in stegotools/kernels once for each processor level."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+PACKAGE = "stegotools.kernels"
+KERNELS = sorted(Path("stegotools/kernels").glob("[!_]*.py"))
+LEVELS = {"portable": []}
+if platform.machine() == "x86_64":
+    LEVELS["avx2"] = ["-mavx2"]
+
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-ffp-contract=off",  # Every level gives the same bits, so mixed clusters agree.
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-strict-aliasing",
+    "-fno-wrapv",
+]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+    "binding": False,
+}
+
+
+def extensions(level: str, kernels: list[Path]) -> list[Extension]:
+    """Return the kernels of one level, with the memory-view code that they share."""
+    shared = f"{PACKAGE}._cython_runtime"
+    modules = [Extension(f"{PACKAGE}.{path.stem}", [str(path)]) for path in kernels]
+    modules = cythonize(
+        [*modules, Extension(shared, [f"{level}/_cython_runtime.c"])],
+        build_dir=f"build/{level}",
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=shared,
+    )
+    for module in modules:
+        module.name = module.name.replace(PACKAGE, f"{PACKAGE}.{level}")
+        module.extra_compile_args = FLAGS + LEVELS[level]
+        Path("stegotools/kernels", level).mkdir(exist_ok=True)  # Editable installs copy here.
+    return modules
+
+
+if __name__ == "__main__":
+    setup(
+        ext_modules=[module for level in LEVELS for module in extensions(level, KERNELS)],
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

@@ -1,0 +1,1 @@
+"""Learners that tell stegos from covers."""

@@ -1,0 +1,1 @@
+"""Turning costs into changes: the optimal sender, trellis codes, messages, fixed schemes."""

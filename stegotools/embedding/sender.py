@@ -1,0 +1,130 @@
+"""The payload-limited optimal sender (Filler, Fridrich 2010).
+
+Among all ways to carry a payload, the one of least expected distortion changes each element
+with probability proportional to exp(-slope * cost). The literature calls the slope lambda.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..errors import StegError
+from ..kernels import gibbs
+
+_LOG_SLOPES = (-87.0, 75.0)  # What float32 can tell apart.
+_SAMPLE_SIZE = 4096
+_TOLERANCE = 1e-5
+_CHUNK = 1 << 16
+
+# Maps a slope to a quantity that falls as the slope rises, and to -d quantity / d log(slope).
+Curve = Callable[[float], tuple[float, float]]
+
+
+def allowed_costs(cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Check costs against their cover; return them as float32 of shape (2, cover.size).
+
+    A change that would leave the range of the cover's type is forbidden, whatever its cost.
+    """
+    if cover.dtype.kind not in "iu":
+        raise StegError(f"a cover holds integers, not {cover.dtype}")
+    if costs.shape != (2, *cover.shape):
+        raise StegError(f"costs have shape {costs.shape}, but the cover needs {(2, *cover.shape)}")
+    flat = _checked(costs)
+    limits = np.iinfo(cover.dtype)
+    for direction, limit in enumerate((limits.max, limits.min)):
+        saturated = np.flatnonzero(cover == limit)
+        if np.isfinite(flat[direction, saturated]).any():
+            flat = flat.copy() if np.may_share_memory(flat, costs) else flat
+            flat[direction, saturated] = np.inf
+    return flat
+
+
+def max_payload(costs: np.ndarray) -> float:
+    """Return the entropy in bits when every allowed change is as likely as none."""
+    allowed = np.isfinite(costs)
+    both = np.count_nonzero(allowed[0] & allowed[1])
+    return float(both * math.log2(3) + np.count_nonzero(allowed) - 2 * both)
+
+
+def find_slope(costs: np.ndarray, bits: float) -> float:
+    """Return the slope at which checked costs of shape (2, n) carry `bits`."""
+    available = max_payload(costs)
+    if not 0 <= bits <= available * (1 + _TOLERANCE):
+        raise StegError(f"the payload is {bits:.0f} bits, but the costs allow {available:.0f}")
+    if bits == 0:
+        return math.inf
+    # A sample brings the search so close that about three passes over all costs finish it.
+    sample = np.ascontiguousarray(costs[:, :: costs.shape[1] // _SAMPLE_SIZE | 1])
+    share = sample.size / costs.size
+    guess = _solve(_entropy(sample), min(bits * share, 0.999 * max_payload(sample)), 1.0)
+    return _solve(_entropy(costs), bits, guess)
+
+
+def payload_at_distortion(costs: np.ndarray, distortion: float) -> float:
+    """Return the most bits that checked costs of shape (2, n) carry at an expected distortion."""
+
+    def curve(slope: float) -> tuple[float, float]:
+        _, mean, variance = gibbs.moments(costs[0], costs[1], slope)
+        return mean / slope, variance / slope
+
+    return _entropy(costs)(_solve(curve, distortion, 1.0))[0]
+
+
+def change_probabilities(costs: np.ndarray, bits: float) -> np.ndarray:
+    """Return the probabilities of +1 and -1 that carry `bits`, in the shape of `costs`."""
+    flat = _checked(costs)
+    probabilities = np.empty_like(flat)
+    gibbs.probabilities(flat, find_slope(flat, bits), probabilities)
+    return probabilities.reshape(costs.shape)
+
+
+def simulate(
+    cover: np.ndarray, costs: np.ndarray, bits: float, rng: "np.random.Generator | int | None" = None
+) -> np.ndarray:
+    """Return the stego that a perfect code would make for a random payload of `bits`.
+
+    `costs` has shape (2, *cover.shape): +1 first, then -1, and `inf` where forbidden.
+    """
+    flat = allowed_costs(cover, costs)
+    slope = find_slope(flat, bits)
+    source = np.random.default_rng(rng).bit_generator
+    changes = np.empty(cover.size, np.int8)
+    for start in range(0, cover.size, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        noise = source.random_raw((changes[part].size + 1) // 2).view(np.uint32)
+        gibbs.draw(flat[0, part], flat[1, part], slope, noise, changes[part])
+    return cover + changes.reshape(cover.shape).astype(cover.dtype)
+
+
+def _checked(costs: np.ndarray) -> np.ndarray:
+    if costs.dtype.kind not in "fiu" or costs.shape[:1] != (2,):
+        raise StegError("costs are numbers of shape (2, ...): +1 first, then -1")
+    with np.errstate(over="ignore"):
+        flat = np.ascontiguousarray(costs, np.float32).reshape(2, -1)
+    least = flat.min(initial=0)
+    if not least >= 0:
+        raise StegError("costs hold NaN" if np.isnan(least) else "costs hold negative values")
+    return flat
+
+
+def _entropy(costs: np.ndarray) -> Curve:
+    def curve(slope: float) -> tuple[float, float]:
+        nats, _, variance = gibbs.moments(costs[0], costs[1], slope)
+        return nats / math.log(2), variance / math.log(2)
+
+    return curve
+
+
+def _solve(curve: Curve, target: float, guess: float) -> float:
+    """Find the slope by Newton's method on log-log axes, inside a shrinking bracket."""
+    low, high = _LOG_SLOPES
+    point = math.log(guess)
+    while high - low > 1e-7:
+        value, fall = curve(math.exp(point))
+        if abs(value - target) <= _TOLERANCE * target:
+            break
+        low, high = (point, high) if value > target else (low, point)
+        step = math.log(value / target) * value / fall if min(value, target, fall) > 0 else math.inf
+        point = point + step if low < point + step < high else (low + high) / 2
+    return math.exp(point)

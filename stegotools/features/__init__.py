@@ -1,0 +1,1 @@
+"""Feature sets. Each maps one image to one float32 vector."""

@@ -1,0 +1,1 @@
+"""Reading and writing: images, arrays, models, items and streams."""

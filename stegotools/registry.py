@@ -1,0 +1,88 @@
+"""Every method, by name. Help, man pages, completions and contract tests follow from here.
+
+Nothing is imported until a method is used, so listing names costs no time.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # Importing `typing` would slow every --help.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class Method:
+    """A function in `stegotools.<module>`, and what the tools need to know about it.
+
+    `takes` says what the function works on: "pixel" (samples), "jpeg" (coefficients), "image"
+    (the pixels of either kind of file) or "features". `options` are the keywords that the tools
+    fill in, and `fixed` the keywords that make this method a variant of its function.
+    """
+
+    def __init__(
+        self, path: str, takes: str, summary: str, *options: str, **fixed: object
+    ) -> None:
+        self.module, self.attribute = path.split(":")
+        self.takes = takes
+        self.summary = summary
+        self.options = options
+        self.fixed = fixed
+
+    def load(self, attribute: str | None = None) -> Callable[..., Any]:
+        """Import the method's function, or another from the same module."""
+        return getattr(import_module(f"stegotools.{self.module}"), attribute or self.attribute)
+
+    def __call__(self, *arguments: object, **offered: object) -> Any:
+        """Call the function with those of the `offered` keywords that it asks for."""
+        options = {name: offered[name] for name in self.options}
+        return self.load()(*arguments, **options, **self.fixed)
+
+
+COSTS = {
+    "hill": Method("costs.hill:hill", "pixel", "HILL (Li, Wang, Huang, Li 2014)"),
+    "wow": Method("costs.wow:wow", "pixel", "WOW (Holub, Fridrich 2012)"),
+    "suniward": Method(
+        "costs.suniward:suniward", "pixel", "S-UNIWARD (Holub, Fridrich, Denemark 2014)"
+    ),
+    "hugo": Method("costs.hugo:hugo", "pixel", "HUGO, additive form (Pevny, Filler, Bas 2010)"),
+    "mipod": Method(
+        "costs.mipod:mipod", "pixel", "MiPOD (Sedighi, Cogranne, Fridrich 2016)", "rate"
+    ),
+    "juniward": Method(
+        "costs.juniward:juniward", "jpeg", "J-UNIWARD (Holub, Fridrich, Denemark 2014)", "table"
+    ),
+    "juniwardoriginal": Method(
+        "costs.juniward:juniward",
+        "jpeg",
+        "J-UNIWARD as its authors' program computes it, one pixel off",
+        "table",
+        original=True,
+    ),
+    "uerd": Method("costs.uerd:uerd", "jpeg", "UERD (Guo, Ni, Su, Tang, Shi 2015)", "table"),
+}
+DEFAULT_COSTS = {"pixel": "hill", "jpeg": "juniward"}
+
+SCHEMES = {
+    "lsbr": Method("embedding.lsb:lsbr", "pixel", "LSB replacement"),
+    "lsbm": Method("embedding.lsb:lsbm", "pixel", "LSB matching"),
+    "lsbmr": Method("embedding.lsb:lsbmr", "pixel", "LSB matching revisited (Mielikainen 2006)"),
+    "ea": Method("embedding.edge:ea", "pixel", "Edge Adaptive (Luo, Huang, Huang 2010)"),
+    "jsteg": Method("embedding.jsteg:jsteg", "jpeg", "Jsteg, on a random path"),
+    "f5": Method("embedding.f5:f5", "jpeg", "F5 with matrix embedding (Westfeld 2001)"),
+    "nsf5": Method("embedding.f5:nsf5", "jpeg", "nsF5 (Fridrich, Pevny, Kodovsky 2007)"),
+}
+
+FEATURES = {
+    "spam": Method("features.spam:spam", "image", "SPAM, 686 values (Pevny, Bas, Fridrich 2010)"),
+}
+
+# A learner's module also has `scorer(model)`, which returns the function that scores one input.
+LEARNERS = {
+    "ensemble": Method(
+        "detectors.ensemble:train_ensemble",
+        "features",
+        "ensemble of Fisher linear discriminants (Kodovsky, Fridrich, Holub 2012)",
+    ),
+}
