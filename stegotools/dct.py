@@ -1,0 +1,70 @@
+"""JPEG's 8x8 block DCT, on planes that keep each block's coefficients in the block's place."""
+
+import numpy as np
+
+from .errors import StegError
+
+# Row k is the orthonormal cosine of frequency k.
+BASIS = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
+BASIS[0] = np.sqrt(1 / 8)
+
+_STRIP_SIZE = 1 << 14  # Samples transformed at a time, so that temporaries stay in the cache.
+
+
+def block_dct(pixels: np.ndarray) -> np.ndarray:
+    """Transform a plane whose sides are multiples of 8, with no level shift.
+
+    The result is float32 if the plane is, and float64 otherwise.
+    """
+    return _transform(_float_copy(pixels), BASIS)
+
+
+def block_idct(plane: np.ndarray) -> np.ndarray:
+    """Undo `block_dct`."""
+    return _transform(_float_copy(plane), BASIS.T)
+
+
+def decompress(coefficients: np.ndarray, table: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """Return the pixels of quantised coefficients, neither rounded nor clipped."""
+    plane: np.ndarray = np.array(coefficients, dtype, order="C")
+    block_rows(plane)[:] *= table_row(table, plane)
+    pixels = _transform(plane, BASIS.T)
+    pixels += 128
+    return pixels
+
+
+def unrounded_coefficients(pixels: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Return what a JPEG encoder would round, as float64. Edges repeat to fill the last blocks."""
+    padded = np.pad(pixels, [(0, -side % 8) for side in pixels.shape], "edge")
+    plane = _transform(np.subtract(padded, 128, dtype=np.float64, order="C"), BASIS)
+    block_rows(plane)[:] /= table_row(table, plane)
+    return plane
+
+
+def block_rows(plane: np.ndarray) -> np.ndarray:
+    """Reshape a plane (H, W) of whole blocks to (H / 8, 8, W)."""
+    if plane.ndim != 2 or plane.size == 0 or any(side % 8 for side in plane.shape):
+        raise StegError(f"a plane of 8x8 blocks cannot have shape {plane.shape}")
+    return plane.reshape(-1, 8, plane.shape[1])
+
+
+def table_row(table: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    """Repeat a quantisation table along one row of the plane's blocks, in the plane's type."""
+    if np.shape(table) != (8, 8) or not np.min(table) > 0:
+        raise StegError("a quantisation table holds 8x8 positive steps")
+    return np.tile(np.asarray(table, plane.dtype), plane.shape[1] // 8)
+
+
+def _float_copy(plane: np.ndarray) -> np.ndarray:
+    return np.array(plane, np.float32 if plane.dtype == np.float32 else np.float64, order="C")
+
+
+def _transform(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Replace each block B of a C-contiguous plane by matrix @ B @ matrix.T."""
+    rows = block_rows(plane)
+    left, right = (np.ascontiguousarray(side, plane.dtype) for side in (matrix, matrix.T))
+    step = max(1, _STRIP_SIZE // rows[0].size)
+    for start in range(0, len(rows), step):
+        strip = rows[start : start + step]
+        np.matmul((left @ strip).reshape(-1, 8), right, out=strip.reshape(-1, 8))
+    return plane
