@@ -8,6 +8,19 @@ from .errors import StegError
 BASIS = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
 BASIS[0] = np.sqrt(1 / 8)
 
+# What libjpeg's default inverse transform amounts to: BASIS.T * sqrt(8) * 2**13, with the
+# rounding errors of its 13-bit constants.
+_FIXED_POINT = np.array([
+    [  8192,  11363,  10703,   9633,   8192,   6437,   4433,   2260],
+    [  8192,   9633,   4433,  -2259,  -8192, -11362, -10704,  -6436],
+    [  8192,   6437,  -4433, -11362,  -8192,   2261,  10704,   9633],
+    [  8192,   2260, -10703,  -6436,   8192,   9633,  -4433, -11363],
+    [  8192,  -2260, -10703,   6436,   8192,  -9633,  -4433,  11363],
+    [  8192,  -6437,  -4433,  11362,  -8192,  -2261,  10704,  -9633],
+    [  8192,  -9633,   4433,   2259,  -8192,  11362, -10704,   6436],
+    [  8192, -11363,  10703,  -9633,   8192,  -6437,   4433,  -2260],
+])  # fmt: skip
+
 _STRIP_SIZE = 1 << 14  # Samples transformed at a time, so that temporaries stay in the cache.
 
 
@@ -31,6 +44,22 @@ def decompress(coefficients: np.ndarray, table: np.ndarray, dtype: type = np.flo
     pixels = _transform(plane, BASIS.T)
     pixels += 128
     return pixels
+
+
+def decode(coefficients: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Return the uint8 pixels of quantised coefficients, exactly as libjpeg rounds them."""
+    rows = block_rows(coefficients)
+    pixels = np.empty(rows.shape, np.uint8)
+    steps = table_row(table, np.empty((0, rows.shape[2])))
+    # Columns keep two fractional bits. No sum comes near 2**53, so float64 is exact.
+    left, right = _FIXED_POINT / 2**11, np.ascontiguousarray(_FIXED_POINT.T / 2**18)
+    for strip in _strips(rows):
+        columns = left @ (rows[strip] * steps)
+        columns += 0.5
+        levels = np.floor(columns, out=columns).reshape(-1, 8) @ right
+        levels += 128.5
+        pixels[strip] = levels.clip(0, 255, out=levels).reshape(columns.shape)
+    return pixels.reshape(coefficients.shape)
 
 
 def unrounded_coefficients(pixels: np.ndarray, table: np.ndarray) -> np.ndarray:
@@ -63,8 +92,11 @@ def _transform(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Replace each block B of a C-contiguous plane by matrix @ B @ matrix.T."""
     rows = block_rows(plane)
     left, right = (np.ascontiguousarray(side, plane.dtype) for side in (matrix, matrix.T))
-    step = max(1, _STRIP_SIZE // rows[0].size)
-    for start in range(0, len(rows), step):
-        strip = rows[start : start + step]
-        np.matmul((left @ strip).reshape(-1, 8), right, out=strip.reshape(-1, 8))
+    for strip in _strips(rows):
+        np.matmul((left @ rows[strip]).reshape(-1, 8), right, out=rows[strip].reshape(-1, 8))
     return plane
+
+
+def _strips(rows: np.ndarray) -> list[slice]:
+    step = max(1, _STRIP_SIZE // rows[0].size)
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
