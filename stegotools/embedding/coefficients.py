@@ -2,18 +2,12 @@
 
 import numpy as np
 
-from ..errors import StegError
+from ..costs.covers import checked_coefficients
 
 
 def nonzero_ac_mask(coefficients: np.ndarray) -> np.ndarray:
     """Return True at every AC coefficient that is not zero, for a plane of shape (8a, 8b)."""
-    shape = coefficients.shape
-    if coefficients.dtype.kind != "i" or len(shape) != 2 or shape[0] % 8 or shape[1] % 8:
-        raise StegError(
-            "JPEG coefficients are a plane of signed integers in 8x8 blocks, "
-            f"not {coefficients.dtype} of shape {shape}"
-        )
-    mask = coefficients != 0
+    mask = checked_coefficients(coefficients) != 0
     mask[::8, ::8] = False
     return mask
 

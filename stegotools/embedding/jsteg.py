@@ -1,0 +1,17 @@
+"""Jsteg (Upham): LSB replacement in a JPEG's AC coefficients, here along a random path."""
+
+import numpy as np
+
+from .coefficients import nonzero_ac_mask
+from .sampling import Seed, mismatches
+
+_LEAST = -1022  # The partner of -1023 is -1024, which an 8-bit JPEG cannot code.
+
+
+def jsteg(cover: np.ndarray, bits: float, rng: Seed = None) -> np.ndarray:
+    """Return the stego of a coefficient plane for a random message. Values 0 and 1 are skipped."""
+    usable = nonzero_ac_mask(cover) & (cover != 1) & (cover >= _LEAST)
+    stego = cover.flatten()
+    for places in mismatches(usable, bits, np.random.default_rng(rng)):
+        stego[places] ^= 1
+    return stego.reshape(cover.shape)

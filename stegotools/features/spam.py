@@ -1,0 +1,49 @@
+"""SPAM: the subtractive pixel adjacency model (Pevny, Bas, Fridrich 2010)."""
+
+import numpy as np
+
+from ..errors import StegError
+from ..kernels import cooccurrence
+
+_TYPES = (np.uint8, np.uint16, np.float32, np.float64)
+_STRAIGHT = ((0, 1), (1, 0))
+_DIAGONAL = ((1, 1), (1, -1))
+
+
+def spam(pixels: np.ndarray) -> np.ndarray:
+    """Return the 686 second-order features (T = 3), as float32, of (H, W) or (H, W, C) pixels.
+
+    They are the joint frequencies of three consecutive differences, as in the authors' program:
+    343 along rows and columns, then 343 along diagonals. The counts of all channels are pooled.
+    Differences of float pixels are rounded, halves away from zero.
+    """
+    if pixels.dtype.type not in _TYPES:
+        raise StegError(f"SPAM needs uint8, uint16 or float pixels, not {pixels.dtype}")
+    if pixels.ndim not in (2, 3) or min(pixels.shape[:2]) < 4 or not pixels.size:
+        raise StegError(f"SPAM needs an image of at least 4x4 pixels, not shape {pixels.shape}")
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise StegError("the pixels hold NaN or infinite values")
+    image = np.ascontiguousarray(np.atleast_3d(pixels), pixels.dtype.type)
+    halves = [
+        np.mean([_frequencies(image, *direction) for direction in directions], axis=0)
+        for directions in (_STRAIGHT, _DIAGONAL)
+    ]
+    return np.concatenate(halves, axis=None, dtype=np.float32)
+
+
+def _frequencies(image: np.ndarray, down: int, right: int) -> np.ndarray:
+    """Return the (7, 7, 7) frequencies along one line of an (H, W, C) image, walked both ways."""
+    height, width, channels = image.shape
+    counts = np.zeros((4, 343), np.int64)
+    cooccurrence.count_triples(
+        image.reshape(-1),
+        start=3 * channels if right < 0 else 0,
+        step=(down * width + right) * channels,
+        rows=height - 3 * down,
+        columns=(width - 3 * abs(right)) * channels,
+        pitch=width * channels,
+        counts=counts,
+    )
+    forward = counts.sum(axis=0).reshape(7, 7, 7)
+    backward = np.flip(forward).T  # The same differences, negated and in reverse order.
+    return (forward + backward) / (2 * forward.sum())
