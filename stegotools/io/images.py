@@ -1,0 +1,57 @@
+"""Reading image files by their content, so that they can be written back with only the changes."""
+
+import os
+import re
+from importlib import import_module
+
+from stegotools.errors import StegError
+from stegotools.io.jpeg import JpegImage, compress, luminance
+from stegotools.io.pixels import PixelImage, encode_pixels
+from stegotools.io.raster import MAX_PIXELS
+
+__all__ = [
+    "MAX_PIXELS",
+    "Image",
+    "JpegImage",
+    "PixelImage",
+    "compress",
+    "decode_image",
+    "encode_pixels",
+    "luminance",
+    "read_image",
+]
+
+Image = PixelImage | JpegImage
+
+# How a file starts, the module that decodes it, and further arguments of its `decode`.
+_PIXEL_FORMATS = [
+    (rb"\x89PNG\r\n\x1a\n", "png"),
+    (rb"P[2356][\s#]", "pnm"),
+    (rb"BM", "bmp"),
+    (rb"II[*+]\0|MM\0[*+]", "tiff"),
+    (rb"GIF8[79]a", "pillow", "GIF"),
+    (rb"(?s)RIFF....WEBP", "pillow", "WebP"),
+    (rb"P[14][\s#]", "pillow", "PBM"),
+]
+
+
+def decode_image(data: bytes) -> Image:
+    """Decode a whole file. One that is cut or damaged raises StegError, never gives a part."""
+    data = bytes(data)
+    if data.startswith(b"\xff\xd8"):
+        return JpegImage(data)
+    for signature, module, *arguments in _PIXEL_FORMATS:
+        if re.match(signature, data):
+            return PixelImage(import_module(f"stegotools.io.{module}").decode(data, *arguments))
+    if not data:
+        raise StegError("the file is empty")
+    raise StegError("not a JPEG, PNG, PNM, BMP, TIFF, GIF or WebP image")
+
+
+def read_image(path: str | os.PathLike[str]) -> Image:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError as error:
+        raise StegError(error.strerror) from None
+    return decode_image(data)

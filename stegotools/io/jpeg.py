@@ -1,0 +1,123 @@
+"""Images whose file stores quantised DCT coefficients."""
+
+import numpy as np
+
+from stegotools.errors import StegError
+from stegotools.io.jpeg_coefficients import read_planes
+from stegotools.io.jpeg_segments import Layout
+
+_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
+
+
+class JpegImage:
+    """The first picture of a JPEG file as stored, without the rotation that EXIF may ask for."""
+
+    domain = "jpeg"
+    suffix = ".jpg"
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._layout = layout = Layout(data)
+        self.shape = layout.shape
+        if layout.lossless:
+            from stegotools.io import pillow
+
+            if layout.precision != 8:
+                raise StegError(f"unsupported kind of JPEG: lossless, {layout.precision}-bit")
+            self._shown = pillow.show(data, "JPEG")
+        else:
+            self._padded = read_planes(data, layout)
+            self._planes = [
+                np.ascontiguousarray(self._inside(plane, c)) for c, plane in enumerate(self._padded)
+            ]
+
+    @property
+    def coefficients(self) -> list[np.ndarray]:
+        """One int16 plane for each component, luminance first, with 8x8 blocks in place."""
+        self._check_coefficients()
+        return list(self._planes)
+
+    @property
+    def tables(self) -> list[np.ndarray]:
+        """The (8, 8) quantisation steps of each component."""
+        self._check_coefficients()
+        return [table for _, table in sorted(self._layout.tables.items())]
+
+    def pixels(self) -> np.ndarray:
+        """Return the luminance, neither rounded nor clipped: float32 of shape (H, W)."""
+        from stegotools.dct import decompress
+
+        layout = self._layout
+        if layout.lossless:
+            return luminance(self._shown[..., 0] if self._shown.shape[2] == 1 else self._shown)
+        plane = decompress(self._planes[0], self.tables[0])
+        if layout.precision == 12:
+            plane = (plane - 128) / 16 + 128
+        (height, width), first = self.shape, layout.components[0]
+        if layout.extent(0) != self.shape:
+            plane = plane[np.arange(height) * first.down // layout.down]
+            plane = plane[:, np.arange(width) * first.across // layout.across]
+        return np.ascontiguousarray(plane[:height, :width], np.float32)
+
+    def check_writable(self, suffix: str | None = None) -> None:
+        """Raise unless a stego of this file can be written, in the format of `suffix` if given."""
+        self._check_coefficients()
+        if self._layout.precision != 8:
+            raise StegError(f"cannot embed in a {self._layout.precision}-bit JPEG")
+        if self._layout.arithmetic:
+            raise StegError("cannot embed in a JPEG with arithmetic coding")
+        if any(map(any, self._layout.lowest_bits)):
+            raise StegError("cannot embed in a progressive JPEG whose scans leave out some bits")
+        if suffix and suffix.lower() not in _SUFFIXES:
+            raise StegError(f"writing {suffix} would destroy the message: a JPEG must stay a JPEG")
+
+    def encode(self, coefficients: list[np.ndarray], suffix: str | None = None) -> bytes:
+        """Return this file with other planes for its first components; the rest stay."""
+        from stegotools.io.jpeg_scans import replace_scans
+
+        self.check_writable(suffix)
+        if len(coefficients) > len(self._planes):
+            raise StegError(f"{len(coefficients)} planes for {len(self._planes)} components")
+        padded = []
+        for c, plane in enumerate([*coefficients, *self._planes[len(coefficients) :]]):
+            if plane.shape != self._planes[c].shape or plane.dtype.kind != "i":
+                raise StegError(
+                    f"expected integer coefficients of shape {self._planes[c].shape}, "
+                    f"not {plane.dtype} of shape {plane.shape}"
+                )
+            padded.append(self._padded[c].copy())
+            self._inside(padded[c], c)[...] = plane
+            if any(part.min() < -2047 or part.max() > 2047 for part in (plane, padded[c])):
+                raise StegError("a coefficient is beyond the range of an 8-bit JPEG")
+        return replace_scans(self._data, self._layout, padded)
+
+    def _inside(self, padded: np.ndarray, component: int) -> np.ndarray:
+        rows, columns = self._layout.blocks(component)
+        return padded[: 8 * rows, : 8 * columns]
+
+    def _check_coefficients(self) -> None:
+        if self._layout.lossless:
+            raise StegError("a lossless JPEG has no DCT coefficients")
+
+
+def compress(samples: np.ndarray, quality: int) -> JpegImage:
+    """Return libjpeg's baseline JPEG of uint8 samples: grey, or YCbCr without subsampling."""
+    from stegotools.io import pillow
+    from stegotools.io.pixels import is_picture
+
+    if samples.dtype != np.uint8 or not is_picture(samples):
+        raise StegError("only 8-bit grey or RGB pixels can be compressed to JPEG")
+    if not 1 <= quality <= 100:
+        raise StegError(f"the JPEG quality must be between 1 and 100, not {quality}")
+    if max(samples.shape) > 65500:
+        raise StegError("a JPEG holds at most 65,500 pixels a side")
+    return JpegImage(pillow.save(samples, "JPEG", quality=quality, subsampling=0))
+
+
+def luminance(samples: np.ndarray) -> np.ndarray:
+    """Return JFIF's Y of grey or RGB samples, unrounded: float32 of shape (H, W)."""
+    if samples.ndim == 2:
+        return samples.astype(np.float32)
+    red, green, blue = np.moveaxis(samples, 2, 0)
+    # Whole numbers up to the division, so that equal channels give exactly their value.
+    return ((red * np.int32(299) + green * np.int32(587) + blue * np.int32(114)) / 1000).astype("f")

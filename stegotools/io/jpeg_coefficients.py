@@ -1,0 +1,94 @@
+"""Reading coefficients through pyjpegio, with libjpeg's warnings turned into errors."""
+
+import re
+import struct
+import sys
+from functools import cache
+from importlib import import_module, util
+from typing import Any
+
+import numpy as np
+
+from stegotools.io.jpeg_segments import DAC, DHT, DQT, DRI, FRAMES, SOS, Layout
+from stegotools.io.muffle import muffled
+from stegotools.io.raster import damaged
+from stegotools.io.scratch import scratch_file
+
+_SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
+
+
+def read_planes(data: bytes, layout: Layout) -> list[np.ndarray]:
+    """Return one int16 plane for each component, padded to whole MCUs."""
+    jpeg = _reader()()
+    with scratch_file() as file, muffled() as warnings:
+        file.writelines(_essentials(data, layout))
+        file.seek(0)
+        try:
+            jpeg.read(f"/dev/fd/{file.fileno()}")
+        except RuntimeError as error:
+            raise damaged("JPEG", str(error).removeprefix("[JSTRUCT] ")) from None
+    for warning in warnings:
+        spare = _SPARE_BYTES.search(warning)
+        stop = layout.scans[-1].segment.stop
+        # Some cameras pad the last scan with zeros; other unread bytes mean that decoding derailed.
+        if not spare or data[stop - int(spare[1]) : stop].strip(b"\0\xff"):
+            raise damaged("JPEG", warning.removeprefix("Corrupt JPEG data: "))
+    rows, columns, units = layout.grid(list(range(len(layout.components))))
+    return [
+        _pad(plane, 8 * rows * down, 8 * columns * across)
+        for plane, (down, across) in zip(jpeg.coef_arrays, units, strict=True)
+    ]
+
+
+@cache
+def _reader() -> Any:
+    """Return pyjpegio's reader, without running the package's `__init__`.
+
+    That spends a third as long as importing NumPy on looking up its own version.
+    """
+    name = "jpegio.decompressedjpeg"
+    if "jpegio" in sys.modules or not (spec := util.find_spec("jpegio")):
+        return import_module(name).DecompressedJpeg
+    sys.modules["jpegio"] = util.module_from_spec(spec)
+    try:
+        return import_module(name).DecompressedJpeg
+    finally:
+        del sys.modules["jpegio"]
+
+
+def _essentials(data: bytes, layout: Layout) -> list[bytes | memoryview]:
+    """Return the file without the oddities that libjpeg warns of, as it prints only one warning."""
+    view = memoryview(data)
+    parts: list[bytes | memoryview] = [b"\xff\xd8"]
+    for segment in layout.segments:
+        marker, start, stop, _ = segment
+        if marker in FRAMES:
+            parts += view[start : start + 5], _coded_size(layout), view[start + 9 : stop]
+        elif marker == SOS and not layout.progressive:
+            parts += (
+                view[start : segment.body_stop - 3],
+                b"\0\x3f\0",
+                view[segment.body_stop : stop],
+            )
+        elif marker in (SOS, DHT, DQT, DRI, DAC) and segment.body:
+            parts.append(view[start:stop])
+    return [*parts, b"\xff\xd9"]
+
+
+def _coded_size(layout: Layout) -> bytes:
+    """Return a size that takes in the blocks beyond the edge, which a stego must keep too."""
+    size = layout.shape
+    if all(len(scan.components) > 1 for scan in layout.scans):
+        rows, columns, _ = layout.grid(layout.scans[0].components)
+        size = min(8 * layout.down * rows, 65500), min(8 * layout.across * columns, 65500)
+    return struct.pack(">HH", *size)
+
+
+def _pad(plane: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Add flat blocks beyond the edge, with the DC of the block before them in their MCU."""
+    padded = np.zeros((height, width), np.int16)
+    rows, columns = plane.shape
+    padded[:rows, :columns] = plane
+    padded[:rows:8, columns::8] = plane[::8, -8, None]
+    padded[rows::8, ::8] = padded[rows - 8, ::8]
+    return padded

@@ -1,0 +1,276 @@
+"""The structure of a JPEG file (ITU-T T.81, annex B).
+
+Everything that libjpeg would treat as fatal is refused here, because pyjpegio leaks the file and
+its buffers when libjpeg gives up.
+"""
+
+import re
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stegotools.errors import StegError
+from stegotools.io.raster import Edit, check_size, cut_short, damaged
+
+DHT, DAC, SOS, DQT, DRI, APP2, EOI = 0xC4, 0xCC, 0xDA, 0xDB, 0xDD, 0xE2, 0xD9
+FRAMES = {0xC0, 0xC1, 0xC2, 0xC3, 0xC9, 0xCA}
+SEQUENTIAL = (0, 63, 0, 0)
+ZIGZAG = np.array(
+    sorted(range(64), key=lambda k: (k // 8 + k % 8, k if (k // 8 + k) % 2 else -k)), np.int32
+)
+
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_MAX_SCANS = 256  # Each may visit the whole picture for a few bytes of input.
+
+
+class Segment(NamedTuple):
+    """A marker with its body. `stop` lies after the coded data, if it starts a scan."""
+
+    marker: int
+    start: int
+    stop: int
+    body: bytes
+
+    @property
+    def body_stop(self) -> int:
+        return self.start + 4 + len(self.body)
+
+
+class Component(NamedTuple):
+    identifier: int
+    down: int
+    across: int
+    table: int
+
+
+class HuffmanTable(NamedTuple):
+    """The 16 counts and the symbols, and where they lie (-1 for a table that the file implies)."""
+
+    start: int
+    definition: bytes
+
+
+class Scan(NamedTuple):
+    segment: Segment
+    components: list[int]
+    tables: dict[tuple[int, int], HuffmanTable]  # By place in the scan, and 0 for DC or 1 for AC.
+    passes: tuple[int, int, int, int]  # First and last coefficient, high and low bit.
+    interval: int
+
+
+def segments(data: bytes) -> Iterator[Segment]:
+    """Yield the segments between the start and the end of the first image."""
+    found = _MARKER.search(data, 2)
+    while found:
+        start = found.start()
+        marker, length = data[start + 1], int.from_bytes(data[start + 2 : start + 4])
+        if marker == EOI:
+            return
+        if marker < 0xC0 or marker == 0xD8:
+            raise _damaged(f"unexpected marker {marker:02X} at byte {start}")
+        stop = start + 2 + max(length, 2)
+        body = data[start + 4 : stop]
+        if found := _MARKER.search(data, stop):
+            yield Segment(marker, start, found.start() if marker == SOS else stop, body)
+    raise cut_short("JPEG")
+
+
+def huffman_tables(segment: Segment) -> Iterator[tuple[int, HuffmanTable]]:
+    """Yield the tables of a DHT segment, each with the byte that gives its class and slot."""
+    body, at = segment.body, 0
+    while at < len(body):
+        count = sum(body[at + 1 : at + 17])
+        if body[at] & ~0x13 or count > 256 or at + 17 + count > len(body):
+            raise _damaged("a Huffman table is invalid")
+        yield body[at], HuffmanTable(segment.start + 5 + at, body[at + 1 : at + 17 + count])
+        at += 17 + count
+
+
+class Layout:
+    """The frame, tables and scans of a JPEG file."""
+
+    def __init__(self, data: bytes) -> None:
+        self.segments = list(segments(data))
+        frames = [segment for segment in self.segments if segment.marker in FRAMES]
+        for marker, *_ in self.segments:
+            if marker in (0xC5, 0xC6, 0xC7, 0xCB, 0xCD, 0xCE, 0xCF, 0xDE, 0xF7):
+                raise StegError(f"unsupported kind of JPEG (marker {marker:02X})")
+        if len(frames) != 1:
+            raise _damaged(f"it has {len(frames)} frame headers")
+        self.frame = frames[0]
+        self.progressive = self.frame.marker & 3 == 2
+        self.lossless = self.frame.marker & 3 == 3
+        self.arithmetic = self.frame.marker > 0xC8
+        self._read_frame(self.frame.body)
+        self.scans: list[Scan] = []
+        self.tables: dict[int, np.ndarray] = {}  # The quantisation steps of each component.
+        # The lowest bit of each coefficient that a scan has held; -1 before the first.
+        self.lowest_bits = [[-1] * 64 for _ in self.components]
+        if not self.lossless:
+            self._read_scans()
+
+    def extent(self, component: int) -> tuple[int, int]:
+        """Return the height and width of a component, in samples."""
+        _, down, across, _ = self.components[component]
+        return -(-self.shape[0] * down // self.down), -(-self.shape[1] * across // self.across)
+
+    def blocks(self, component: int) -> tuple[int, int]:
+        height, width = self.extent(component)
+        return -(-height // 8), -(-width // 8)
+
+    def grid(self, components: list[int]) -> tuple[int, int, list[tuple[int, int]]]:
+        """Return the rows and columns of MCUs in a scan, and each component's blocks in one."""
+        if len(components) == 1:
+            return *self.blocks(components[0]), [(1, 1)]
+        units = [(self.components[c].down, self.components[c].across) for c in components]
+        return -(-self.shape[0] // (8 * self.down)), -(-self.shape[1] // (8 * self.across)), units
+
+    def _read_frame(self, body: bytes) -> None:
+        if len(body) < 9 or len(body) != 6 + 3 * body[5] or body[5] > 4:
+            raise _damaged("the frame header is invalid")
+        self.precision, height, width = struct.unpack_from(">BHH", body)
+        self.shape: tuple[int, int] = height, width
+        if height == 0:
+            raise StegError("unsupported kind of JPEG: the height is not in the frame header")
+        check_size(height, width)
+        if max(self.shape) > 65500:
+            raise StegError(f"{width}x{height} pixels exceed the limit of 65,500 a side for JPEG")
+        self.components = [
+            Component(identifier, factors & 15, factors >> 4, table)
+            for identifier, factors, table in struct.iter_unpack("BBB", body[6:])
+        ]
+        if not all(1 <= c.down <= 4 and 1 <= c.across <= 4 for c in self.components):
+            raise _damaged("the sampling factors are invalid")
+        if self.precision not in (8, 12) and not self.lossless:
+            raise _damaged(f"the precision is {self.precision} bits")
+        self.down = max(c.down for c in self.components)
+        self.across = max(c.across for c in self.components)
+
+    def _read_scans(self) -> None:
+        huffman: dict[int, HuffmanTable] = {}
+        steps: dict[int, np.ndarray] = {}
+        interval = 0
+        for segment in self.segments:
+            body = segment.body
+            if segment.marker == DHT:
+                huffman.update(huffman_tables(segment))
+            elif segment.marker == DQT:
+                steps.update(_quantisation_tables(body))
+            elif segment.marker == DRI:
+                if len(body) != 2:
+                    raise _damaged("the restart interval is invalid")
+                interval = int.from_bytes(body)
+            elif segment.marker == DAC:
+                pairs = zip(body[::2], body[1::2], strict=False)
+                if len(body) % 2 or any(i > 31 or (i < 16 and v & 15 > v >> 4) for i, v in pairs):
+                    raise _damaged("the arithmetic conditioning is invalid")
+            elif segment.marker == SOS:
+                self.scans.append(self._read_scan(segment, huffman, interval))
+                self._check_scan(self.scans[-1])
+                for c in self.scans[-1].components:
+                    if self.components[c].table not in steps:
+                        raise _damaged("a quantisation table is missing")
+                    self.tables.setdefault(c, steps[self.components[c].table])
+        if len(self.tables) < len(self.components):
+            raise _damaged("a component has no scan")
+
+    def _read_scan(self, segment: Segment, huffman: dict[int, HuffmanTable], interval: int) -> Scan:
+        body = segment.body
+        if segment.start < self.frame.start or len(body) < 6 or len(body) != 4 + 2 * body[0]:
+            raise _damaged("a scan header is invalid")
+        # Some cameras leave these fields zero in a sequential scan; decoders ignore them.
+        passes = (body[-3], body[-2], *divmod(body[-1], 16)) if self.progressive else SEQUENTIAL
+        first, last, high, _ = passes
+        kinds = [0] * (first == high == 0) + [1] * (last > 0)
+        components: list[int] = []
+        tables = {}
+        for place, (identifier, slots) in enumerate(struct.iter_unpack("BB", body[1:-3])):
+            named = (c for c, one in enumerate(self.components) if one.identifier == identifier)
+            components.append(next((c for c in named if c >= place and c not in components), -1))
+            if components[-1] < 0:
+                raise _damaged("a scan names an unknown component")
+            for kind in () if self.arithmetic else kinds:
+                slot = 16 * kind + divmod(slots, 16)[kind]
+                tables[place, kind] = huffman.get(slot) or self._implied_table(slot)
+        return Scan(segment, components, tables, passes, interval)
+
+    def _implied_table(self, slot: int) -> HuffmanTable:
+        """Return a table of annex K, which frames of motion JPEG leave out."""
+        if self.progressive or slot & 15 > 1:
+            raise _damaged("a Huffman table is missing")
+        from stegotools.io.pillow import save
+
+        plain = segments(save(np.zeros((1, 1, 3), np.uint8), "JPEG"))
+        tables = dict(table for s in plain if s.marker == DHT for table in huffman_tables(s))
+        return tables[slot]._replace(start=-1)
+
+    def _check_scan(self, scan: Scan) -> None:
+        first, last, high, low = scan.passes
+        rows, columns, units = self.grid(scan.components)
+        blocks = sum(down * across for down, across in units)
+        if len(self.scans) > _MAX_SCANS:
+            raise StegError(f"the JPEG exceeds the limit of {_MAX_SCANS} scans")
+        band = last == 0 if first == 0 else first <= last < 64 and len(units) == 1
+        if blocks > 10 or (self.progressive and not (band and low < 14 and high in (0, low + 1))):
+            raise _damaged("a scan header is invalid")
+        for c in scan.components:
+            bits = self.lowest_bits[c]
+            if set(bits[first : last + 1]) != {high or -1} or (first and bits[0] < 0):
+                raise _damaged("its scans contradict each other")
+            bits[first : last + 1] = [low] * (last + 1 - first)
+        for (_, kind), (_, definition) in scan.tables.items():
+            space = sum(count << (15 - i) for i, count in enumerate(definition[:16]))
+            if space >= 2**16 or (kind == 0 and max(definition[16:], default=0) > 15):
+                raise _damaged("a Huffman table is invalid")
+        size = scan.segment.stop - scan.segment.body_stop
+        if first == 0 and not self.arithmetic and rows * columns * blocks > 8 * size:
+            raise _damaged(f"too little data for {self.shape[1]}x{self.shape[0]} pixels")
+
+
+def mpf_edits(layout: Layout, edits: list[Edit]) -> Iterator[Edit]:
+    """Yield the edits that keep a multi-picture index (CIPA DC-007) true after the given ones."""
+    for segment in layout.segments:
+        if segment.marker != APP2 or not segment.body.startswith(b"MPF\0"):
+            continue
+        index, origin = segment.body[4:], segment.start + 8
+        order = "<" if index.startswith(b"II") else ">"
+        growth = [(start, len(new) - (stop - start)) for start, stop, new in edits]
+        for at in _mpf_entries(index, order):
+            size, offset = struct.unpack_from(f"{order}II", index, at + 4)
+            if offset:
+                offset += sum(change for start, change in growth if start > origin)
+            elif size:
+                size += sum(change for _, change in growth)
+            entry = struct.pack(f"{order}II", size % 2**32, offset % 2**32)
+            yield origin + at + 4, origin + at + 12, entry
+
+
+def _mpf_entries(index: bytes, order: str) -> range:
+    """Return where the index lists its images. A broken index lists none, and stays as it is."""
+    try:
+        (directory,) = struct.unpack_from(f"{order}I", index, 4)
+        for field in range(*struct.unpack_from(f"{order}H", index, directory)):
+            tag, _, size, at = struct.unpack_from(f"{order}HHII", index, directory + 2 + 12 * field)
+            if tag == 0xB002:
+                return range(at, min(at + size, len(index)) - 15, 16)
+    except struct.error:
+        pass
+    return range(0)
+
+
+def _quantisation_tables(body: bytes) -> Iterator[tuple[int, np.ndarray]]:
+    while body:
+        wide, slot = divmod(body[0], 16)
+        size = 128 if wide else 64
+        if slot > 3 or len(body) <= size:
+            raise _damaged("a quantisation table is invalid")
+        table = np.empty(64, np.int32)
+        table[ZIGZAG] = np.frombuffer(body, ">u2" if wide else "u1", 64, 1)
+        yield slot, table.reshape(8, 8)
+        body = body[1 + size :]
+
+
+def _damaged(cause: str) -> StegError:
+    return damaged("JPEG", cause)

@@ -1,0 +1,195 @@
+"""PNG, at every depth. A stego keeps its cover's chunks, row filters and IDAT size."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stegotools.errors import StegError
+from stegotools.io.raster import Raster, check_size, cut_short, damaged, splice
+from stegotools.kernels import scanlines
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PALETTE = 3
+_PAETH = 4
+# Colour type: channels, and the depths allowed.
+_COLOUR_TYPES = {
+    0: (1, (1, 2, 4, 8, 16)),
+    4: (2, (8, 16)),
+    2: (3, (8, 16)),
+    6: (4, (8, 16)),
+    _PALETTE: (1, (1, 2, 4, 8)),
+}
+# The passes of an interlaced file: top, left, and the steps down and across.
+_ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+_ADAM7 += [(1, 0, 2, 1)]
+
+
+class _Chunk(NamedTuple):
+    kind: bytes
+    start: int
+    stop: int
+    body: memoryview
+
+
+def decode(data: bytes) -> Raster:
+    chunks = list(_chunks(data))
+    bodies = {chunk.kind: chunk.body for chunk in chunks}
+    if chunks[0].kind != b"IHDR" or len(chunks[0].body) != 13:
+        raise damaged("PNG", "it does not start with a header chunk")
+    width, height, depth, colour, methods, interlaced = struct.unpack(">IIBBHB", chunks[0].body)
+    count, depths = _COLOUR_TYPES.get(colour, (0, ()))
+    if depth not in depths or methods or interlaced > 1:
+        raise damaged("PNG", "the header is invalid")
+    check_size(height, width)
+    stream = b"".join(chunk.body for chunk in chunks if chunk.kind == b"IDAT")
+    channels, filters = _inflate(stream, (height, width, count), depth, interlaced)
+
+    if colour == _PALETTE:
+        reason = "cannot embed in a palette image: neighbouring indices are unrelated colours"
+        return Raster(_look_up(channels[..., 0], bodies.get(b"PLTE", b"")), ".png", reason)
+    if depth < 8:
+        shown = channels * np.uint8(255 // (2**depth - 1))
+        return Raster(shown, ".png", f"cannot embed in a {depth}-bit image")
+
+    key = bodies.get(b"tRNS", b"")
+    clear = np.frombuffer(key, ">u2").astype(int) if count % 2 and len(key) == 2 * count else None
+    disturbs = "changes would disturb the transparent colour of this PNG (tRNS)"
+    if clear is not None and ((channels >= clear - 1) & (channels <= clear + 1)).all(2).any():
+        return Raster(channels, ".png", disturbs)
+
+    def rewrite(channels: np.ndarray) -> bytes:
+        if clear is not None and (channels == clear).all(2).any():
+            raise StegError(disturbs)
+        return _replace_stream(data, chunks, _filter(channels, filters, interlaced))
+
+    return Raster(channels, ".png", rewrite)
+
+
+def create(channels: np.ndarray) -> bytes:
+    height, width, count = channels.shape
+    colour = list(_COLOUR_TYPES)[count - 1]
+    header = struct.pack(">IIBBHB", width, height, 8 * channels.itemsize, colour, 0, 0)
+    lines = _filter(channels, [np.full(height, _PAETH)], interlaced=False)
+    chunks = {b"IHDR": header, b"IDAT": _deflate(lines, b"\x78\x01", zlib.Z_RLE), b"IEND": b""}
+    return _SIGNATURE + b"".join(_pack(*chunk) for chunk in chunks.items())
+
+
+def _chunks(data: bytes) -> Iterator[_Chunk]:
+    view = memoryview(data)
+    stop, kind = len(_SIGNATURE), b""
+    while kind != b"IEND":
+        start = stop
+        stop += 12 + int.from_bytes(view[start : start + 4])
+        if stop > len(data):
+            raise cut_short("PNG")
+        kind = data[start + 4 : start + 8]
+        if not kind.isalpha():
+            raise damaged("PNG", f"no chunk at byte {start}")
+        # Like viewers, let a bad checksum pass on chunks that the samples do not depend on.
+        checksum = int.from_bytes(view[stop - 4 : stop])
+        if kind[:1].isupper() and zlib.crc32(view[start + 4 : stop - 4]) != checksum:
+            raise damaged("PNG", f"wrong checksum in chunk {kind.decode()}")
+        yield _Chunk(kind, start, stop, view[start + 8 : stop - 4])
+
+
+def _pack(kind: bytes, body: bytes) -> bytes:
+    checksum = zlib.crc32(body, zlib.crc32(kind))
+    return b"".join([len(body).to_bytes(4), kind, body, checksum.to_bytes(4)])
+
+
+def _passes(channels: np.ndarray, interlaced: bool) -> list[np.ndarray]:
+    """Return views of the parts of the picture, in the file's order."""
+    if not interlaced:
+        return [channels]
+    parts = [channels[top::down, left::across] for top, left, down, across in _ADAM7]
+    return [part for part in parts if part.size]
+
+
+def _inflate(
+    stream: bytes, shape: tuple[int, int, int], depth: int, interlaced: bool
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the stored values and, for each pass, the filter types of its rows."""
+    bits = depth * shape[2]
+    if shape[0] * shape[1] * bits > 8 * 1032 * len(stream):  # Deflate's best ratio.
+        raise damaged("PNG", f"too little data for {shape[1]}x{shape[0]} pixels")
+    channels = np.empty(shape, np.uint16 if depth == 16 else np.uint8)
+    step = max(1, bits // 8)
+    inflater = zlib.decompressobj()
+    filters = []
+    try:
+        for part in _passes(channels, interlaced):
+            height, length = len(part), (part.shape[1] * bits + 7) // 8
+            lines = np.frombuffer(inflater.decompress(stream, height * (1 + length)), np.uint8)
+            stream = inflater.unconsumed_tail
+            if lines.size < height * (1 + length):
+                raise damaged("PNG", "the picture's data ends early")
+            lines = lines.reshape(height, -1)
+            filters.append(lines[:, 0].copy())
+            if filters[-1].max() > _PAETH:
+                raise damaged("PNG", "a row has an unknown filter")
+            rows = np.zeros((1 + height, step + length), np.uint8)
+            scanlines.restore(lines, step, rows)
+            values = _unpack(rows[1:, step:], depth)
+            part[...] = values[:, : part[0].size].reshape(part.shape)
+        inflater.decompress(stream, 1)  # Reaches the stream's own checksum.
+    except zlib.error as error:
+        raise damaged("PNG", f"bad compressed data ({str(error).split(': ')[-1]})") from None
+    return channels, filters
+
+
+def _unpack(rows: np.ndarray, depth: int) -> np.ndarray:
+    if depth >= 8:
+        return rows.view(f">u{depth // 8}")
+    shifts = np.arange(8 - depth, -1, -depth).astype(np.uint8)
+    return ((rows[..., None] >> shifts) & (2**depth - 1)).reshape(len(rows), -1)
+
+
+def _look_up(indices: np.ndarray, palette: bytes | memoryview) -> np.ndarray:
+    if len(palette) % 3 or indices.max() >= len(palette) // 3:
+        raise damaged("PNG", "the palette lacks a colour that the picture uses")
+    return np.frombuffer(palette, np.uint8).reshape(-1, 3)[indices]
+
+
+def _filter(channels: np.ndarray, filters: list[np.ndarray], interlaced: bool) -> list[np.ndarray]:
+    """Return the filtered lines of each pass."""
+    step = channels.shape[2] * channels.itemsize
+    passes = []
+    for part, kinds in zip(_passes(channels, interlaced), filters, strict=True):
+        height, length = len(part), part.shape[1] * step
+        rows = np.zeros((1 + height, step + length), np.uint8)
+        rows[1:, step:].view(f">u{channels.itemsize}")[...] = part.reshape(height, -1)
+        lines = np.empty((height, 1 + length), np.uint8)
+        lines[:, 0] = kinds
+        scanlines.predict(rows, step, lines)
+        passes.append(lines)
+    return passes
+
+
+def _deflate(passes: list[np.ndarray], header: bytes, strategy: int, level: int = 4) -> bytes:
+    """Return a zlib stream with the given two-byte header, within the window that it declares."""
+    window = max(9, 8 + (header[0] >> 4))
+    deflater = zlib.compressobj(level, wbits=-window, strategy=strategy)
+    parts, checksum = [header], 1
+    for lines in passes:
+        parts.append(deflater.compress(lines.data))
+        checksum = zlib.adler32(lines.data, checksum)
+    return b"".join([*parts, deflater.flush(), checksum.to_bytes(4)])
+
+
+def _replace_stream(data: bytes, chunks: list[_Chunk], passes: list[np.ndarray]) -> bytes:
+    old = [chunk for chunk in chunks if chunk.kind == b"IDAT"]
+    sizes = [len(chunk.body) for chunk in old]
+    header = b"".join(chunk.body[:2] for chunk in old)[:2]
+    stored = sum(sizes) > sum(lines.size for lines in passes)
+    # In a photograph's residuals, a search for repeats takes most of the time and finds little.
+    stream = _deflate(passes, header, zlib.Z_RLE, level=0 if stored else 1)
+    if len(stream) > 1.15 * sum(sizes):
+        stream = min(stream, _deflate(passes, header, zlib.Z_DEFAULT_STRATEGY), key=len)
+    size = max(sizes) if len(old) > 1 else 2**31 - 1
+    new = b"".join(_pack(b"IDAT", stream[i : i + size]) for i in range(0, len(stream), size))
+    # Apple's iDOT chunk points into the old stream.
+    gone = old[1:] + [chunk for chunk in chunks if chunk.kind == b"iDOT"]
+    return splice(data, [(old[0].start, old[0].stop, new), *((c.start, c.stop, b"") for c in gone)])

@@ -1,0 +1,69 @@
+"""PGM and PPM, binary and plain. A stego keeps its cover's header, comments and further images."""
+
+import re
+from math import prod
+
+import numpy as np
+
+from stegotools.io.raster import Raster, check_size, cut_short, damaged, splice
+
+_HEADER = re.compile(rb"P[2356]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 3 + rb"(?:#[^\r\n]*+)?\s")
+_NUMBER = re.compile(rb"#[^\r\n]*|(\S+)")
+
+
+def decode(data: bytes) -> Raster:
+    count, kind = (1, "PGM") if data[1] in b"25" else (3, "PPM")
+    header = _HEADER.match(data)
+    if not header:
+        raise damaged(kind, "the header is invalid")
+    width, height, maxval = map(int, header.groups())
+    check_size(height, width)
+    if not 0 < maxval < 2**16:
+        raise damaged(kind, f"the maxval is {maxval}")
+    shape, start, plain = (height, width, count), header.end(), data[1] in b"23"
+    stored = np.dtype("u1" if maxval < 256 else ">u2")
+    stop = start + prod(shape) * stored.itemsize
+    if plain:
+        values = _read_plain(data, start, prod(shape), kind)
+    elif stop <= len(data):
+        values = np.frombuffer(data, stored, prod(shape), start)
+    else:
+        raise cut_short(kind)
+    if values.max() > maxval:
+        raise damaged(kind, f"a sample exceeds the maxval of {maxval}")
+
+    def rewrite(channels: np.ndarray) -> bytes:
+        if plain:
+            return data[:start] + _write_plain(data[start:], channels)
+        return splice(data, [(start, stop, channels.astype(stored).tobytes())])
+
+    reason = f"cannot embed in a {kind} with maxval {maxval}: it must be 255 or 65535"
+    channels = values.astype(stored.newbyteorder("=")).reshape(shape)
+    return Raster(channels, f".{kind.lower()}", rewrite if maxval in (255, 65535) else reason)
+
+
+def create(channels: np.ndarray) -> bytes:
+    height, width, count = channels.shape
+    header = f"P{5 if count == 1 else 6}\n{width} {height}\n{np.iinfo(channels.dtype).max}\n"
+    return header.encode() + channels.astype(f">u{channels.itemsize}").tobytes()
+
+
+def _read_plain(data: bytes, start: int, count: int, kind: str) -> np.ndarray:
+    # Without a final space or newline, the last number may have lost digits.
+    if 2 * count > len(data) - start or data[-1:].isdigit():
+        raise cut_short(kind)
+    numbers = (int(match[1]) for match in _NUMBER.finditer(data, start) if match[1])
+    try:
+        return np.fromiter(numbers, np.uint32, count)
+    except (ValueError, OverflowError):
+        raise damaged(kind, f"the header is not followed by {count} numbers") from None
+
+
+def _write_plain(text: bytes, channels: np.ndarray) -> bytearray:
+    """Return the text with its numbers replaced, and its spacing as it was."""
+    out, position = bytearray(), 0
+    numbers = (match for match in _NUMBER.finditer(text) if match[1])
+    for value, match in zip(channels.flat, numbers, strict=False):
+        out += b"%b%d" % (text[position : match.start()], value)
+        position = match.end()
+    return out + text[position:]

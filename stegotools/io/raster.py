@@ -1,0 +1,51 @@
+"""What the modules for the file formats have in common."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from stegotools.errors import StegError
+
+MAX_PIXELS = 2**28
+
+Edit = tuple[int, int, bytes]
+
+
+class Raster(NamedTuple):
+    """A decoded pixel file.
+
+    `channels` is uint8 or uint16 of shape (H, W, C): grey, grey and alpha, RGB or RGBA.
+    `rewrite` returns the same file with other channels, or is the reason why none can be written.
+    """
+
+    channels: np.ndarray
+    suffix: str
+    rewrite: Callable[[np.ndarray], bytes] | str
+
+
+def check_size(height: int, width: int) -> None:
+    """Refuse the size that a header claims, before anything is allocated for it."""
+    if height <= 0 or width <= 0:
+        raise StegError(f"the header gives an empty picture of {width}x{height} pixels")
+    if height * width > MAX_PIXELS:
+        raise StegError(f"{width}x{height} pixels exceed the limit of {MAX_PIXELS:,} pixels")
+
+
+def cut_short(kind: str) -> StegError:
+    return StegError(f"the {kind} file is cut short")
+
+
+def damaged(kind: str, cause: object) -> StegError:
+    return StegError(f"damaged {kind} file: {cause}")
+
+
+def splice(data: bytes, edits: Iterable[Edit]) -> bytes:
+    """Return `data` with each range (start, stop, replacement) replaced. Ranges do not overlap."""
+    view = memoryview(data)
+    parts: list[bytes | memoryview] = []
+    position = 0
+    for start, stop, replacement in sorted(edits):
+        parts += view[position:start], replacement
+        position = stop
+    return b"".join([*parts, view[position:]])
