@@ -4,9 +4,15 @@ import numpy as np
 
 from .errors import StegError
 
-# Row k is the orthonormal cosine of frequency k.
-BASIS = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
-BASIS[0] = np.sqrt(1 / 8)
+
+def cosines(size: int) -> np.ndarray:
+    """Return the orthonormal DCT-II matrix, whose row k has frequency k."""
+    basis = np.cos(np.outer(np.arange(size), np.arange(size) + 0.5) * np.pi / size)
+    basis[0] = np.sqrt(0.5)
+    return basis * np.sqrt(2 / size)
+
+
+BASIS = cosines(8)
 
 # What libjpeg's default inverse transform amounts to: BASIS.T * sqrt(8) * 2**13, with the
 # rounding errors of its 13-bit constants.
@@ -21,7 +27,7 @@ _FIXED_POINT = np.array([
     [  8192, -11363,  10703,  -9633,   8192,  -6437,   4433,  -2260],
 ])  # fmt: skip
 
-_STRIP_SIZE = 1 << 14  # Samples transformed at a time, so that temporaries stay in the cache.
+_STRIP_SIZE = 1 << 14
 
 
 def block_dct(pixels: np.ndarray) -> np.ndarray:
@@ -40,7 +46,7 @@ def block_idct(plane: np.ndarray) -> np.ndarray:
 def decompress(coefficients: np.ndarray, table: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """Return the pixels of quantised coefficients, neither rounded nor clipped."""
     plane: np.ndarray = np.array(coefficients, dtype, order="C")
-    block_rows(plane)[:] *= table_row(table, plane)
+    block_rows(plane)[:] *= table_row(table, plane.shape[1], dtype)
     pixels = _transform(plane, BASIS.T)
     pixels += 128
     return pixels
@@ -50,10 +56,10 @@ def decode(coefficients: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Return the uint8 pixels of quantised coefficients, exactly as libjpeg rounds them."""
     rows = block_rows(coefficients)
     pixels = np.empty(rows.shape, np.uint8)
-    steps = table_row(table, np.empty((0, rows.shape[2])))
+    steps = table_row(table, rows.shape[2])
     # Columns keep two fractional bits. No sum comes near 2**53, so float64 is exact.
     left, right = _FIXED_POINT / 2**11, np.ascontiguousarray(_FIXED_POINT.T / 2**18)
-    for strip in _strips(rows):
+    for strip in strips(rows):
         columns = left @ (rows[strip] * steps)
         columns += 0.5
         levels = np.floor(columns, out=columns).reshape(-1, 8) @ right
@@ -66,7 +72,7 @@ def unrounded_coefficients(pixels: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Return what a JPEG encoder would round, as float64. Edges repeat to fill the last blocks."""
     padded = np.pad(pixels, [(0, -side % 8) for side in pixels.shape], "edge")
     plane = _transform(np.subtract(padded, 128, dtype=np.float64, order="C"), BASIS)
-    block_rows(plane)[:] /= table_row(table, plane)
+    block_rows(plane)[:] /= table_row(table, plane.shape[1])
     return plane
 
 
@@ -77,11 +83,11 @@ def block_rows(plane: np.ndarray) -> np.ndarray:
     return plane.reshape(-1, 8, plane.shape[1])
 
 
-def table_row(table: np.ndarray, plane: np.ndarray) -> np.ndarray:
-    """Repeat a quantisation table along one row of the plane's blocks, in the plane's type."""
+def table_row(table: np.ndarray, width: int, dtype: type = np.float64) -> np.ndarray:
+    """Repeat a quantisation table along one row of blocks, to shape (8, width)."""
     if np.shape(table) != (8, 8) or not np.min(table) > 0:
         raise StegError("a quantisation table holds 8x8 positive steps")
-    return np.tile(np.asarray(table, plane.dtype), plane.shape[1] // 8)
+    return np.tile(np.asarray(table, dtype), width // 8)
 
 
 def _float_copy(plane: np.ndarray) -> np.ndarray:
@@ -92,11 +98,12 @@ def _transform(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """Replace each block B of a C-contiguous plane by matrix @ B @ matrix.T."""
     rows = block_rows(plane)
     left, right = (np.ascontiguousarray(side, plane.dtype) for side in (matrix, matrix.T))
-    for strip in _strips(rows):
+    for strip in strips(rows):
         np.matmul((left @ rows[strip]).reshape(-1, 8), right, out=rows[strip].reshape(-1, 8))
     return plane
 
 
-def _strips(rows: np.ndarray) -> list[slice]:
+def strips(rows: np.ndarray) -> list[slice]:
+    """Cut the first axis into pieces whose temporaries stay in the cache."""
     step = max(1, _STRIP_SIZE // rows[0].size)
     return [slice(start, start + step) for start in range(0, len(rows), step)]

@@ -9,6 +9,7 @@ from ..errors import StegError
 from ..kernels import filters
 
 MAX_COEFFICIENT = 1023  # The largest magnitude that baseline JPEG can code.
+JPEG_CAP = 1e13
 
 
 def checked_pixels(cover: np.ndarray) -> np.ndarray:

@@ -19,12 +19,12 @@ def hill(cover: np.ndarray) -> np.ndarray:
     """
     cover = checked_pixels(cover)
     costs = empty_costs(cover)
-    map_tiles(_tile_costs, cover, costs[0], margin=(9, 9))
+    map_tiles(_tile_costs, cover, costs[:1], margin=(9, 9))
     return finish(cover, costs, cap=_FLAT_COST)
 
 
-def _tile_costs(tile: np.ndarray, scratch: Scratch) -> np.ndarray:
+def _tile_costs(tile: np.ndarray, scratch: Scratch) -> list[np.ndarray]:
     residual = filter_both(tile, _SECOND_DIFFERENCE)
     activity = filter_both(np.abs(residual, out=residual), _NEAR)
     activity += _SCALE / _FLAT_COST
-    return filter_both(np.divide(_SCALE, activity, out=activity), _FAR)
+    return [filter_both(np.divide(_SCALE, activity, out=activity), _FAR)]

@@ -4,11 +4,10 @@ import numpy as np
 
 from ..dct import BASIS, block_rows, decode, table_row
 from ..kernels import filters
-from .covers import checked_coefficients, empty_costs, finish
+from .covers import JPEG_CAP, checked_coefficients, empty_costs, finish
 from .tiles import Scratch, map_tiles
 from .wavelets import FILTERS, HIGH, LOW, REACH, reciprocal, subbands
 
-CAP = 1e13
 _SIGMA = 2.0**-6
 
 # Both the DCT and the wavelets are separable, so the 23x23 impact of a mode on a subband is the
@@ -29,17 +28,17 @@ def juniward(coefficients: np.ndarray, *, table: np.ndarray, original: bool = Fa
     coefficients = checked_coefficients(coefficients)
     costs = empty_costs(coefficients)
     step_costs(decode(coefficients, table), table, costs[0], shift=int(original))
-    return finish(coefficients, costs, cap=CAP)
+    return finish(coefficients, costs, cap=JPEG_CAP)
 
 
 def step_costs(pixels: np.ndarray, table: np.ndarray, out: np.ndarray, *, shift: int = 0) -> None:
-    """Write the distortion of uint8 or float32 pixels by one step of each of their coefficients."""
-    steps = table_row(table, out)
-    map_tiles(_tile_costs, pixels, out, margin=(REACH - shift, REACH + shift), dtype=np.float64)
+    """Write the distortion that one quantisation step in each coefficient causes in `pixels`."""
+    steps = table_row(table, out.shape[1], np.float32)
+    map_tiles(_tile_costs, pixels, [out], margin=(REACH - shift, REACH + shift), dtype=np.float64)
     block_rows(out)[:] *= steps
 
 
-def _tile_costs(tile: np.ndarray, scratch: Scratch) -> np.ndarray:
+def _tile_costs(tile: np.ndarray, scratch: Scratch) -> list[np.ndarray]:
     height, width = len(tile) - 2 * REACH, (tile.shape[1] - 2 * REACH) // 8 * 8
     sums = []
     for down, across, band in subbands(tile, FILTERS, scratch):
@@ -50,4 +49,4 @@ def _tile_costs(tile: np.ndarray, scratch: Scratch) -> np.ndarray:
     filters.modes_across(high_high, _IMPACTS_ACROSS[HIGH], width)
     filters.modes_across(high_low, _IMPACTS_ACROSS[LOW], width)
     high_high += high_low
-    return high_high
+    return [high_high]

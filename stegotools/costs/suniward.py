@@ -15,7 +15,7 @@ def suniward(cover: np.ndarray, *, sigma: float = 1) -> np.ndarray:
     """
     check_sigma(sigma)
 
-    def tile_costs(tile: np.ndarray, scratch: Scratch) -> np.ndarray:
+    def tile_costs(tile: np.ndarray, scratch: Scratch) -> list[np.ndarray]:
         low_high, high_low, high_high = (
             filter_down(reciprocal(band, sigma), MAGNITUDES[down])
             for down, _, band in subbands(tile, REVERSED, scratch)
@@ -23,9 +23,9 @@ def suniward(cover: np.ndarray, *, sigma: float = 1) -> np.ndarray:
         high_high += low_high  # They share the horizontal filter.
         total = filter_across(high_high, MAGNITUDES[HIGH])
         total += filter_across(high_low, MAGNITUDES[LOW])
-        return total
+        return [total]
 
     cover = checked_pixels(cover)
     costs = empty_costs(cover)
-    map_tiles(tile_costs, cover, costs[0], margin=(REACH, REACH), dtype=np.float64)
+    map_tiles(tile_costs, cover, costs[:1], margin=(REACH, REACH), dtype=np.float64)
     return finish(cover, costs, cap=1e8)

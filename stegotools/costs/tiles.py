@@ -7,6 +7,7 @@ which keeps tiles contiguous.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 
@@ -34,28 +35,30 @@ class Scratch:
 
 
 def map_tiles(
-    function: Callable[[np.ndarray, Scratch], np.ndarray],
+    function: Callable[[np.ndarray, Scratch], list[np.ndarray]],
     image: np.ndarray,
-    out: np.ndarray,
+    outs: np.ndarray | list[np.ndarray],
     *,
     margin: tuple[int, int],
     dtype: type = np.float32,
 ) -> None:
-    """Fill `out` with the top left corners of function(tile, scratch), channel by channel.
+    """Fill `outs` with the top left corners of function(tile, scratch), channel by channel.
 
-    `image` is uint8, uint16 or float32, of shape (H, W[, C]), and `out` has the same shape.
+    `image` has shape (H, W[, C]), like each of `outs`; `function` returns one array for each.
     `margin` counts the samples needed before and after each one. Tiles start at multiples of 8.
     """
     height, width = map(_even_share, image.shape, _TILE_SHAPE)
     spare = sum(margin)
     scratch = Scratch((height + spare, width + spare + -(width + spare) % 16))
     tile = scratch("tile", dtype)
-    across = list(_spans(image.shape[1], width, margin[0], tile.shape[1]))
-    for down, rows in _spans(image.shape[0], height, margin[0], tile.shape[0]):
-        for part, columns in across:
-            for plane, target in zip(channels(image), channels(out[down, part]), strict=True):
-                filters.gather(plane, rows, columns, tile)
-                target[:] = function(tile, scratch)[: target.shape[0], : target.shape[1]]
+    down = _spans(image.shape[0], height, margin[0], tile.shape[0])
+    across = _spans(image.shape[1], width, margin[0], tile.shape[1])
+    layers = list(zip(*map(channels, (image, *outs)), strict=True))
+    for (ys, rows), (xs, columns), (plane, *targets) in product(down, across, layers):
+        filters.gather(plane, rows, columns, tile)
+        for target, result in zip(targets, function(tile, scratch), strict=True):
+            window = target[ys, xs]
+            window[:] = result[: window.shape[0], : window.shape[1]]
 
 
 def filter_down(tile: np.ndarray, taps: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

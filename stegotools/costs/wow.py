@@ -16,15 +16,15 @@ def wow(cover: np.ndarray) -> np.ndarray:
     """
     cover = checked_pixels(cover)
     costs = empty_costs(cover)
-    map_tiles(_tile_costs, cover, costs[0], margin=(REACH, REACH), dtype=np.float64)
+    map_tiles(_tile_costs, cover, costs[:1], margin=(REACH, REACH), dtype=np.float64)
     return finish(cover, costs, cap=1e10)
 
 
-def _tile_costs(tile: np.ndarray, scratch: Scratch) -> np.ndarray:
+def _tile_costs(tile: np.ndarray, scratch: Scratch) -> list[np.ndarray]:
     total, *others = (
         reciprocal(filter_across(filter_down(band, MAGNITUDES[down]), MAGNITUDES[across]), _TINY)
         for down, across, band in subbands(tile, REVERSED, scratch)
     )
     for other in others:
         total += other
-    return total
+    return [total]

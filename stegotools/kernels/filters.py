@@ -7,7 +7,7 @@ import cython
 from cython import Py_ssize_t as index
 from cython import float as f32
 
-sample = cython.fused_type(cython.uchar, cython.ushort, cython.float)
+sample = cython.fused_type(cython.uchar, cython.ushort, cython.float, cython.double)
 integer = cython.fused_type(cython.uchar, cython.ushort, cython.short)
 real = cython.fused_type(cython.float, cython.double)
 result = cython.fused_type(cython.double, cython.float)
