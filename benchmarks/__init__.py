@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and coding loss. Run `python -m benchmarks --help`."""

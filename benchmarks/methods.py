@@ -1,0 +1,153 @@
+"""Time each method beside its fastest peer, on one core, through the Python API."""
+
+import argparse
+import io
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from importlib.metadata import version
+from types import ModuleType
+from typing import NamedTuple
+from unittest.mock import MagicMock
+
+import numpy as np
+import skimage.data
+from PIL import Image
+
+from stegotools import dct, kernels
+from stegotools.embedding.sender import simulate
+from stegotools.registry import COSTS, FEATURES, LEARNERS
+
+from .measure import Job, duration, print_header, print_row, race, verdict
+
+RATE = 0.4
+
+
+class Row(NamedTuple):
+    """One comparison. `jobs` prepares the inputs, untimed, and returns our job and the peer's.
+
+    A peer that no registry offers is timed by a stand-in, of which it takes `clock` times as long.
+    """
+
+    title: str
+    peer: str
+    target: float
+    jobs: Callable[[np.ndarray], tuple[Job, Job]]
+    clock: float = 1
+
+
+def peer(name: str) -> ModuleType:
+    """Import conseal or sealwatch, set to its faster backend."""
+    for unused in ("torchvision", "torchvision.transforms"):  # Only sealwatch's networks need it.
+        sys.modules.setdefault(unused, MagicMock())
+    package = import_module(name)
+    package.set_backend(package.BACKEND_RUST)
+    return package
+
+
+def pixel_cost(name: str, cover: np.ndarray) -> tuple[Job, Job]:
+    theirs = getattr(peer("conseal"), name).compute_cost_adjusted
+    return partial(COSTS[name].load(), cover), partial(theirs, cover)
+
+
+def jpeg_cost(name: str, cover: np.ndarray) -> tuple[Job, Job]:
+    conseal = peer("conseal")
+    table = quality_75_table()
+    plane = dct.unrounded_coefficients(cover, table).round().astype(np.int16)
+    blocks = plane.reshape(-1, 8, plane.shape[1] // 8, 8).swapaxes(1, 2).copy()
+    # conseal is handed the decoded pixels, which our time includes.
+    decoded = {"x0": dct.decode(plane, table)} if name == "juniward" else {}
+    theirs = partial(getattr(conseal, name).compute_cost_adjusted, y0=blocks, qt=table, **decoded)
+    return partial(COSTS[name].load(), plane, table=table), theirs
+
+
+def quality_75_table() -> np.ndarray:
+    file = io.BytesIO()
+    Image.new("L", (8, 8)).save(file, "JPEG", quality=75)
+    return np.reshape(Image.open(file).quantization[0], (8, 8))
+
+
+def mipod(cover: np.ndarray) -> tuple[Job, Job]:
+    def ours() -> np.ndarray:
+        return simulate(cover, COSTS["mipod"](cover, rate=RATE), RATE * cover.size, 0)
+
+    return ours, partial(peer("conseal").mipod.simulate_single_channel, cover, RATE, seed=0)
+
+
+def sender(cover: np.ndarray) -> tuple[Job, Job]:
+    conseal = peer("conseal")
+    their_costs = conseal.hill.compute_cost_adjusted(cover)
+    ours = partial(simulate, cover, COSTS["hill"](cover), RATE * cover.size, 0)
+    return ours, partial(conseal.simulate.ternary, their_costs, RATE, cover.size, seed=0)
+
+
+def stc(cover: np.ndarray) -> tuple[Job, Job]:
+    from stegotools.embedding.layers import embed_bits
+
+    bits = np.random.default_rng(0).integers(2, size=round(RATE * cover.size), dtype=np.uint8)
+    ours = partial(embed_bits, cover, COSTS["hill"](cover), bits, seed=bytes(32), height=10)
+    return ours, pixel_cost("suniward", cover)[1]
+
+
+def features(name: str, cover: np.ndarray) -> tuple[Job, Job]:
+    theirs = getattr(peer("sealwatch"), name).extract
+    return partial(FEATURES[name].load(), cover), partial(theirs, cover)
+
+
+def ensemble(_: np.ndarray) -> tuple[Job, Job]:
+    pairs = 2500
+    vectors = np.random.default_rng(0).standard_normal((2 * pairs, 8000), np.float32)
+    vectors[pairs:] = vectors[:pairs] + 0.1 * vectors[pairs:] + 0.02
+    labels, sources = np.arange(2 * pairs) >= pairs, np.tile(np.arange(pairs), 2)
+    trainer = peer("sealwatch").ensemble_classifier.FldEnsembleTrainer(
+        vectors[:pairs], vectors[pairs:], seed=1, L=50, d_sub=1000, verbose=0
+    )
+    train = LEARNERS["ensemble"].load()
+    return partial(train, vectors, labels, sources, subspace=1000, learners=50), trainer.train
+
+
+ROWS = {
+    "hill": Row("HILL", "conseal (Rust)", 10, partial(pixel_cost, "hill")),
+    "wow": Row("WOW", "conseal (Rust)", 30, partial(pixel_cost, "wow")),
+    "suniward": Row("S-UNIWARD", "conseal", 50, partial(pixel_cost, "suniward")),
+    "hugo": Row("HUGO", "conseal", 25, partial(pixel_cost, "hugo")),
+    "mipod": Row("MiPOD, with simulation", "conseal", 15, mipod),
+    "juniward": Row("J-UNIWARD", "conseal", 30, partial(jpeg_cost, "juniward")),
+    "uerd": Row("UERD", "conseal", 2, partial(jpeg_cost, "uerd")),
+    "simulate": Row("find lambda and simulate", "conseal", 20, sender),
+    "stc": Row("ternary STC, height 10, 0.4 bpp", "0.7 x conseal's S-UNIWARD", 5, stc, clock=0.7),
+    "spam": Row("SPAM", "sealwatch (Rust)", 5, partial(features, "spam")),
+    "ensemble": Row(
+        "FLD ensemble, 2,500 pairs, 8,000 features, 50 x 1,000", "sealwatch", 4, ensemble
+    ),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="Other parts: python -m benchmarks commands, python -m benchmarks coding-loss.",
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"rows: {', '.join(ROWS)} (all)")
+    parser.add_argument("--image", help="a 512x512 grey image (scikit-image's camera)")
+    parser.add_argument("--repeats", type=int, default=5, help="turns for each side (5)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in ROWS]:
+        parser.error(f"no such row: {', '.join(unknown)}")
+    image = Image.open(options.image).convert("L") if options.image else skimage.data.camera()
+    cover = np.array(image)
+
+    versions = ", ".join(f"{name} {version(name)}" for name in ("conseal", "sealwatch", "numpy"))
+    print(f"{cover.shape[1]}x{cover.shape[0]} grey; {kernels.LEVEL} kernels; {versions}\n")
+    print_header("job", "ours", "peer", "its time", "ratio", "target", "result")
+    for name in options.names or ROWS:
+        row = ROWS[name]
+        ours, theirs = race(*row.jobs(cover), repeats=options.repeats)
+        theirs *= row.clock
+        ratio = theirs / ours
+        times = duration(ours), row.peer, duration(theirs)
+        print_row(
+            row.title, *times, f"{ratio:.1f}x", f"{row.target}x", verdict(ratio >= row.target)
+        )
