@@ -9,7 +9,7 @@ from ..errors import StegError
 
 # Added to the scatter of features with unit variance: the first that makes it positive definite.
 _RIDGES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
-_BAND = 128  # Features standardised at a time, so that the transposition stays in the cache.
+_BAND = 256  # Items transposed at a time, so that the work stays in the cache.
 
 
 class Learner(NamedTuple):
@@ -72,19 +72,20 @@ class TrainingSet:
 def _standardised(features: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the table, the features that its rows hold, and every feature's mean and scale."""
     table = np.empty(features.shape[::-1], np.float32)
-    mean, scale = np.empty((2, features.shape[1]))
+    for start in range(0, len(order), _BAND):
+        table[:, start : start + _BAND] = features[order[start : start + _BAND]].T
+    mean, scale = np.empty((2, len(table)))
     filled = 0
-    for start in range(0, features.shape[1], _BAND):
-        part = slice(start, start + _BAND)
-        band = features[order, part].astype(np.float32, copy=False).astype(np.float64)
-        if not np.isfinite(band).all():
+    for feature, row in enumerate(table):
+        if not np.isfinite(row).all():
             raise StegError("the features hold NaN or infinite values")
-        mean[part] = band.mean(axis=0)
-        band -= mean[part]
-        scale[part] = np.sqrt(np.einsum("nd,nd->d", band, band) / len(band))
-        kept = np.flatnonzero(scale[part])
-        table[filled : filled + kept.size] = band.T[kept] / scale[part][kept, None]
-        filled += kept.size
+        centred = row.astype(np.float64)
+        mean[feature] = centred.mean()
+        centred -= mean[feature]
+        scale[feature] = np.sqrt(centred @ centred / row.size)
+        if scale[feature]:
+            table[filled] = centred * (1 / scale[feature])
+            filled += 1
     if not filled:
         raise StegError("all items have the same features, so there is nothing to learn")
     varying = np.flatnonzero(scale).astype(np.int32)
