@@ -47,7 +47,9 @@ def peer(name: str) -> ModuleType:
 
 
 def pixel_cost(name: str, cover: np.ndarray) -> tuple[Job, Job]:
-    theirs = getattr(peer("conseal"), name).compute_cost_adjusted
+    module = getattr(peer("conseal"), name)
+    # In Rust, conseal has WOW's raw costs only: the function that adds the wet pixels fails.
+    theirs = module._costmap.compute_cost if name == "wow" else module.compute_cost_adjusted
     return partial(COSTS[name].load(), cover), partial(theirs, cover)
 
 
