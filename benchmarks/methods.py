@@ -1,7 +1,6 @@
 """Time each method beside its fastest peer, on one core, through the Python API."""
 
 import argparse
-import io
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +16,7 @@ from PIL import Image
 
 from stegotools import dct, kernels
 from stegotools.embedding.sender import simulate
+from stegotools.io.images import compress
 from stegotools.registry import COSTS, FEATURES, LEARNERS
 
 from .measure import Job, duration, print_header, print_row, race, verdict
@@ -55,19 +55,13 @@ def pixel_cost(name: str, cover: np.ndarray) -> tuple[Job, Job]:
 
 def jpeg_cost(name: str, cover: np.ndarray) -> tuple[Job, Job]:
     conseal = peer("conseal")
-    table = quality_75_table()
-    plane = dct.unrounded_coefficients(cover, table).round().astype(np.int16)
+    jpeg = compress(cover, 75)
+    plane, table = jpeg.coefficients[0], jpeg.tables[0]
     blocks = plane.reshape(-1, 8, plane.shape[1] // 8, 8).swapaxes(1, 2).copy()
     # conseal is handed the decoded pixels, which our time includes.
     decoded = {"x0": dct.decode(plane, table)} if name == "juniward" else {}
     theirs = partial(getattr(conseal, name).compute_cost_adjusted, y0=blocks, qt=table, **decoded)
     return partial(COSTS[name].load(), plane, table=table), theirs
-
-
-def quality_75_table() -> np.ndarray:
-    file = io.BytesIO()
-    Image.new("L", (8, 8)).save(file, "JPEG", quality=75)
-    return np.reshape(Image.open(file).quantization[0], (8, 8))
 
 
 def mipod(cover: np.ndarray) -> tuple[Job, Job]:
