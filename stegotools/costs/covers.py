@@ -18,7 +18,7 @@ def checked_pixels(cover: np.ndarray) -> np.ndarray:
         raise StegError(f"a pixel cover holds uint8 or uint16, not {cover.dtype}")
     if cover.ndim not in (2, 3) or cover.size == 0:
         raise StegError(f"a pixel cover has shape (H, W) or (H, W, C), not {cover.shape}")
-    return np.require(cover, f"u{cover.itemsize}", "CA")
+    return np.require(cover, f"u{cover.itemsize}", ["C", "A"])
 
 
 def checked_coefficients(coefficients: np.ndarray) -> np.ndarray:
@@ -26,7 +26,7 @@ def checked_coefficients(coefficients: np.ndarray) -> np.ndarray:
     if coefficients.dtype.kind != "i" or coefficients.itemsize != 2:
         raise StegError(f"quantised coefficients are int16, not {coefficients.dtype}")
     block_rows(coefficients)
-    return np.require(coefficients, "i2", "CA")
+    return np.require(coefficients, "i2", ["C", "A"])
 
 
 def check_sigma(sigma: float) -> None:
