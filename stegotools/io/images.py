@@ -4,10 +4,10 @@ import os
 import re
 from importlib import import_module
 
-from stegotools.errors import StegError
-from stegotools.io.jpeg import JpegImage, compress, luminance
-from stegotools.io.pixels import PixelImage, encode_pixels
-from stegotools.io.raster import MAX_PIXELS
+from ..errors import StegError
+from .jpeg import JpegImage, compress, luminance
+from .pixels import PixelImage, encode_pixels
+from .raster import MAX_PIXELS
 
 __all__ = [
     "MAX_PIXELS",

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stegotools.errors import StegError
-from stegotools.io.jpeg_coefficients import read_planes
-from stegotools.io.jpeg_segments import Layout
+from ..errors import StegError
+from .jpeg_coefficients import pad, read_planes
+from .jpeg_segments import Layout
 
 _SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
 
@@ -20,7 +20,7 @@ class JpegImage:
         self._layout = layout = Layout(data)
         self.shape = layout.shape
         if layout.lossless:
-            from stegotools.io import pillow
+            from . import pillow
 
             if layout.precision != 8:
                 raise StegError(f"unsupported kind of JPEG: lossless, {layout.precision}-bit")
@@ -45,7 +45,7 @@ class JpegImage:
 
     def pixels(self) -> np.ndarray:
         """Return the luminance, neither rounded nor clipped: float32 of shape (H, W)."""
-        from stegotools.dct import decompress
+        from ..dct import decompress
 
         layout = self._layout
         if layout.lossless:
@@ -73,7 +73,7 @@ class JpegImage:
 
     def encode(self, coefficients: list[np.ndarray], suffix: str | None = None) -> bytes:
         """Return this file with other planes for its first components; the rest stay."""
-        from stegotools.io.jpeg_scans import replace_scans
+        from .jpeg_scans import replace_scans
 
         self.check_writable(suffix)
         if len(coefficients) > len(self._planes):
@@ -85,11 +85,21 @@ class JpegImage:
                     f"expected integer coefficients of shape {self._planes[c].shape}, "
                     f"not {plane.dtype} of shape {plane.shape}"
                 )
-            padded.append(self._padded[c].copy())
-            self._inside(padded[c], c)[...] = plane
-            if any(part.min() < -2047 or part.max() > 2047 for part in (plane, padded[c])):
-                raise StegError("a coefficient is beyond the range of an 8-bit JPEG")
-        return replace_scans(self._data, self._layout, padded)
+            padded.append(self._pad_like_cover(plane, c))
+            _check_range(plane)
+            _check_range(padded[c])
+        return replace_scans(self._data, self._layout, self._padded, padded)
+
+    def _pad_like_cover(self, plane: np.ndarray, component: int) -> np.ndarray:
+        """Add the blocks beyond the edge. Where they echo the cover, they must echo the stego."""
+        cover, layout = self._padded[component], self._layout
+        if cover.shape == plane.shape or np.array_equal(
+            cover, pad(self._planes[component], layout, component)
+        ):
+            return pad(plane, layout, component)
+        padded = cover.copy()
+        self._inside(padded, component)[...] = plane
+        return padded
 
     def _inside(self, padded: np.ndarray, component: int) -> np.ndarray:
         rows, columns = self._layout.blocks(component)
@@ -100,10 +110,19 @@ class JpegImage:
             raise StegError("a lossless JPEG has no DCT coefficients")
 
 
+def _check_range(plane: np.ndarray) -> None:
+    if plane.min() >= -1023 and plane.max() <= 1023:
+        return
+    beyond = (plane < -1023) | (plane > 1023)
+    beyond[::8, ::8] = (plane[::8, ::8] < -2047) | (plane[::8, ::8] > 2047)
+    if beyond.any():
+        raise StegError(f"a coefficient of {plane[beyond][0]} is beyond what a JPEG can hold")
+
+
 def compress(samples: np.ndarray, quality: int) -> JpegImage:
     """Return libjpeg's baseline JPEG of uint8 samples: grey, or YCbCr without subsampling."""
-    from stegotools.io import pillow
-    from stegotools.io.pixels import is_picture
+    from . import pillow
+    from .pixels import is_picture
 
     if samples.dtype != np.uint8 or not is_picture(samples):
         raise StegError("only 8-bit grey or RGB pixels can be compressed to JPEG")

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from stegotools.io.jpeg_segments import DAC, DHT, DQT, DRI, FRAMES, SOS, Layout
-from stegotools.io.muffle import muffled
-from stegotools.io.raster import damaged
-from stegotools.io.scratch import scratch_file
+from .jpeg_segments import DAC, DHT, DQT, DRI, FRAMES, SOS, Layout
+from .muffle import muffled
+from .raster import damaged
+from .scratch import scratch_file
 
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 
@@ -33,11 +33,19 @@ def read_planes(data: bytes, layout: Layout) -> list[np.ndarray]:
         # Some cameras pad the last scan with zeros; other unread bytes mean that decoding derailed.
         if not spare or data[stop - int(spare[1]) : stop].strip(b"\0\xff"):
             raise damaged("JPEG", warning.removeprefix("Corrupt JPEG data: "))
+    return [pad(plane, layout, c) for c, plane in enumerate(jpeg.coef_arrays)]
+
+
+def pad(plane: np.ndarray, layout: Layout, component: int) -> np.ndarray:
+    """Fill the last MCUs as libjpeg does: with flat blocks that repeat the DC coded before them."""
     rows, columns, units = layout.grid(list(range(len(layout.components))))
-    return [
-        _pad(plane, 8 * rows * down, 8 * columns * across)
-        for plane, (down, across) in zip(jpeg.coef_arrays, units, strict=True)
-    ]
+    down, across = units[component]
+    padded = np.zeros((8 * down * rows, 8 * across * columns), np.int16)
+    height, width = plane.shape
+    padded[:height, :width] = plane
+    padded[:height:8, width::8] = plane[::8, -8, None]
+    padded[height::8, ::8] = padded[height - 8, 8 * across - 8 :: 8 * across].repeat(across)
+    return padded
 
 
 @cache
@@ -82,13 +90,3 @@ def _coded_size(layout: Layout) -> bytes:
         rows, columns, _ = layout.grid(layout.scans[0].components)
         size = min(8 * layout.down * rows, 65500), min(8 * layout.across * columns, 65500)
     return struct.pack(">HH", *size)
-
-
-def _pad(plane: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Add flat blocks beyond the edge, with the DC of the block before them in their MCU."""
-    padded = np.zeros((height, width), np.int16)
-    rows, columns = plane.shape
-    padded[:rows, :columns] = plane
-    padded[:rows:8, columns::8] = plane[::8, -8, None]
-    padded[rows::8, ::8] = padded[rows - 8, ::8]
-    return padded

@@ -8,54 +8,68 @@ import heapq
 
 import numpy as np
 
-from stegotools.errors import StegError
-from stegotools.io import jpeg_segments
-from stegotools.io.jpeg_segments import HuffmanTable, Layout, Scan
-from stegotools.io.raster import Edit, splice
-from stegotools.kernels import huffman
+from ..errors import StegError
+from ..kernels import huffman
+from . import jpeg_segments
+from .jpeg_segments import HuffmanTable, Layout, Scan
+from .raster import Edit, splice
+
+Codes = dict[HuffmanTable, np.ndarray]
 
 
-def replace_scans(data: bytes, layout: Layout, planes: list[np.ndarray]) -> bytes:
-    """Return the file with the coefficients of `planes`: int16, padded to whole MCUs."""
+def replace_scans(
+    data: bytes, layout: Layout, cover: list[np.ndarray], stego: list[np.ndarray]
+) -> bytes:
+    """Return the file of the planes `cover` with those of `stego`: int16, padded to whole MCUs."""
     codes = {table: _codes(table.definition) for s in layout.scans for table in s.tables.values()}
-    counts = {table: np.zeros(256, np.int64) for table in codes}
-    coded = [_code_scan(layout, scan, planes, codes, counts) for scan in layout.scans]
+    filler = _filler(data, layout, cover, codes)
+    coded = [_code_scan(layout, scan, stego, codes, filler) for scan in layout.scans]
 
+    counts = {table: np.zeros(256, np.int64) for table in codes}
+    for scan, (_, seen) in zip(layout.scans, coded, strict=True):
+        for place, table in scan.tables.items():
+            counts[table] += seen[place]
     lacking = [table for table in codes if counts[table][codes[table] == 0].any()]
     renewed = {table: _optimal_table(counts[table]) for table in lacking}
     codes |= {table: _codes(definition) for table, definition in renewed.items()}
+
     edits = _table_edits(layout, renewed)
-    for scan, bits in zip(layout.scans, coded, strict=True):
+    for scan, (bits, _) in zip(layout.scans, coded, strict=True):
         if renewed.keys() & scan.tables.values():
-            bits = _code_scan(layout, scan, planes, codes, counts)
+            bits, _ = _code_scan(layout, scan, stego, codes, filler)
         edits.append((scan.segment.body_stop, scan.segment.stop, bits))
     return splice(data, [*edits, *jpeg_segments.mpf_edits(layout, edits)])
 
 
+def _filler(data: bytes, layout: Layout, cover: list[np.ndarray], codes: Codes) -> int:
+    """Return the bits that complete a scan's last byte: ones, but zeros from some cameras."""
+    scan = layout.scans[-1]
+    last = data[scan.segment.stop - 1]
+    if last % 2:
+        return 0xFF
+    usual, _ = _code_scan(layout, scan, cover, codes, 0xFF)
+    spare = int.from_bytes(usual[-1:]) ^ last
+    return 0 if spare and spare & (spare + 1) == 0 else 0xFF
+
+
 def _code_scan(
-    layout: Layout,
-    scan: Scan,
-    planes: list[np.ndarray],
-    codes: dict[HuffmanTable, np.ndarray],
-    counts: dict[HuffmanTable, np.ndarray],
-) -> bytes:
-    """Return the coded data of a scan, and add its symbols to `counts`."""
+    layout: Layout, scan: Scan, planes: list[np.ndarray], codes: Codes, filler: int
+) -> tuple[bytes, np.ndarray]:
+    """Return the coded data of a scan, and its symbols' counts of shape (components, 2, 256)."""
     rows, columns, units = layout.grid(scan.components)
     books = np.zeros((len(units), 2, 256), np.uint32)
     for place, table in scan.tables.items():
         books[place] = codes[table]
     source = [planes[c] for c in scan.components], np.array(units, np.int32), rows, columns
-    script = scan.interval, scan.passes, jpeg_segments.ZIGZAG
+    script = scan.interval, scan.passes, filler, jpeg_segments.ZIGZAG
     room, length = 0, 2 * (scan.segment.stop - scan.segment.start)
     while length > room:
         room = length
         out, seen = np.empty(room, np.uint8), np.zeros(books.shape, np.int64)
         length = huffman.write_scan(*source, *script, books, seen, out)
-    if seen[:, 0, 12:].any() or seen[:, 1].reshape(-1, 16)[:, 11:].any():
-        raise StegError("a coefficient is beyond the range of an 8-bit JPEG")
-    for place, table in scan.tables.items():
-        counts[table] += seen[place]
-    return out[:length].tobytes()
+    if seen[:, 0, 12:].any():
+        raise StegError("neighbouring DC coefficients differ by more than a JPEG can hold")
+    return out[:length].tobytes(), seen
 
 
 def _codes(definition: bytes) -> np.ndarray:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stegotools.errors import StegError
-from stegotools.io.raster import Edit, check_size, cut_short, damaged
+from ..errors import StegError
+from .raster import Edit, check_size, cut_short, damaged
 
 DHT, DAC, SOS, DQT, DRI, APP2, EOI = 0xC4, 0xCC, 0xDA, 0xDB, 0xDD, 0xE2, 0xD9
 FRAMES = {0xC0, 0xC1, 0xC2, 0xC3, 0xC9, 0xCA}
@@ -73,7 +73,9 @@ def segments(data: bytes) -> Iterator[Segment]:
         stop = start + 2 + max(length, 2)
         body = data[start + 4 : stop]
         if found := _MARKER.search(data, stop):
-            yield Segment(marker, start, found.start() if marker == SOS else stop, body)
+            if marker == SOS:
+                stop += len(data[stop : found.start()].rstrip(b"\xff"))  # Fill bytes may follow.
+            yield Segment(marker, start, stop, body)
     raise cut_short("JPEG")
 
 
@@ -200,7 +202,7 @@ class Layout:
         """Return a table of annex K, which frames of motion JPEG leave out."""
         if self.progressive or slot & 15 > 1:
             raise _damaged("a Huffman table is missing")
-        from stegotools.io.pillow import save
+        from .pillow import save
 
         plain = segments(save(np.zeros((1, 1, 3), np.uint8), "JPEG"))
         tables = dict(table for s in plain if s.marker == DHT for table in huffman_tables(s))

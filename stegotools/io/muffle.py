@@ -5,7 +5,7 @@ from _thread import RLock
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stegotools.io.scratch import scratch_file
+from .scratch import scratch_file
 
 _LOCK = RLock()
 

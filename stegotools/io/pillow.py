@@ -7,9 +7,9 @@ from importlib import import_module
 import numpy as np
 from PIL import Image
 
-from stegotools.errors import StegError
-from stegotools.io.muffle import muffled
-from stegotools.io.raster import Raster, check_size, cut_short, damaged
+from ..errors import StegError
+from .muffle import muffled
+from .raster import MAX_PIXELS, Raster, cut_short, damaged
 
 _PLUGINS = {
     "BMP": "Bmp",
@@ -26,23 +26,30 @@ def decode(data: bytes, kind: str) -> Raster:
     return Raster(show(data, kind), f".{kind.lower()}", reason)
 
 
-def show(data: bytes, kind: str) -> np.ndarray:
+def show(data: bytes, kind: str, *, limit: int = MAX_PIXELS) -> np.ndarray:
     """Return the first picture as a viewer shows it: uint8 of shape (H, W, 1) or (H, W, 3)."""
-    # Image.open would import five plugins, and apply a pixel limit of its own.
-    name = _PLUGINS[kind]
+    name = _PLUGINS[kind]  # Image.open would import five of them.
     reader = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
     failure = None
     with muffled() as complaints, warnings.catch_warnings(action="ignore"):
+        # Pillow refuses twice this number, in the plugins that allocate on their own.
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limit // 2
         try:
             image = reader(io.BytesIO(data))
-            check_size(image.height, image.width)
+            if image.height * image.width > limit:
+                raise Image.DecompressionBombError
             if image.mode[0] in "IF":
                 raise StegError(f"unsupported kind of {kind}: its samples are not 8-bit")
-            shown = np.asarray(image.convert("L" if image.mode in ("1", "L", "LA") else "RGB"))
+            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+            shown = np.asarray(image if image.mode == mode else image.convert(mode))
+        except Image.DecompressionBombError:
+            raise StegError(f"the picture exceeds the limit of {MAX_PIXELS:,} pixels") from None
         except (StegError, MemoryError):
             raise
         except Exception as error:  # Pillow's parsers raise nearly anything on damaged input.
             failure = str(error) or type(error).__name__
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
     if failure and "truncated" in failure.lower():
         raise cut_short(kind)
     if failure or complaints:

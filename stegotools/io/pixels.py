@@ -4,8 +4,8 @@ from importlib import import_module
 
 import numpy as np
 
-from stegotools.errors import StegError
-from stegotools.io.raster import Raster
+from ..errors import StegError
+from .raster import Raster
 
 # The module that writes each lossless format.
 _FORMATS = {

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stegotools.errors import StegError
-from stegotools.io.raster import Raster, check_size, cut_short, damaged, splice
-from stegotools.kernels import scanlines
+from ..errors import StegError
+from ..kernels import scanlines
+from .raster import Raster, check_size, cut_short, damaged, splice
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PALETTE = 3

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from stegotools.io.raster import Raster, check_size, cut_short, damaged, splice
+from .raster import Raster, check_size, cut_short, damaged, splice
 
 _HEADER = re.compile(rb"P[2356]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 3 + rb"(?:#[^\r\n]*+)?\s")
 _NUMBER = re.compile(rb"#[^\r\n]*|(\S+)")

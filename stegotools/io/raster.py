@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stegotools.errors import StegError
+from ..errors import StegError
 
 MAX_PIXELS = 2**28
 

@@ -16,6 +16,7 @@ Writer = cython.struct(
     length=index,  # Runs on beyond the room, to tell how much is needed.
     bits=u64,
     held=i32,
+    filler=i32,  # The bits that complete the byte before a marker.
     codes=cython.p_uint,  # Of the table in use: code << 8 | length.
     counts=cython.p_longlong,
     empty=i32,  # Blocks whose end-of-band is not yet written.
@@ -117,7 +118,7 @@ def _end_bands(w: Out) -> cython.void:
 def _end_interval(w: Out) -> cython.void:
     _end_bands(w)
     spare: i32 = -w.held & 7
-    _put(w, (1 << spare) - 1, spare)
+    _put(w, w.filler >> (8 - spare), spare)
     _drain(w)
 
 
@@ -209,6 +210,7 @@ def write_scan(
     columns: index,
     interval: index,
     passes: tuple,
+    filler: cython.uchar,
     zigzag: cython.const[i32][::1],
     codes: u32[:, :, ::1],
     counts: cython.longlong[:, :, ::1],
@@ -242,7 +244,7 @@ def write_scan(
 
     writer = cython.declare(Writer)
     w: Out = cython.address(writer)
-    w.out, w.room = cython.address(out[0]), out.shape[0]
+    w.out, w.room, w.filler = cython.address(out[0]), out.shape[0], filler
     w.length = w.bits = w.held = w.empty = w.deferred = 0
     mcu: index
     y: index

@@ -1,0 +1,195 @@
+"""TIFF. The first page's strips or tiles are replaced; its tags and all other pages stay.
+
+Pillow narrows 16-bit colour and rotates on loading, so it serves only to pack and unpack bytes.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ..errors import StegError
+from . import tiff_tags as tag
+from .raster import MAX_PIXELS, Raster, check_size, cut_short, damaged, splice
+from .tiff_tags import Directories
+
+_RAW, _PACKBITS = 1, 32773
+# Lossless methods, by Pillow's names.
+_METHODS = {
+    5: "tiff_lzw",
+    8: "tiff_adobe_deflate",
+    32946: "tiff_adobe_deflate",
+    _PACKBITS: "packbits",
+    34925: "lzma",
+    50000: "zstd",
+}
+_WHITE_IS_ZERO, _GREY, _RGB, _PALETTE = range(4)
+_PREMULTIPLIED, _ALPHA = 1, 2
+
+
+def decode(data: bytes) -> Raster:
+    file = Directories(data)
+    check_size(file.get(tag.HEIGHT), file.get(tag.WIDTH))
+    if file.get(tag.SAMPLE_FORMAT, 1) != 1 or file.get(tag.DEPTH) > 16:
+        raise StegError("unsupported kind of TIFF: signed, floating-point or 32-bit samples")
+    if obstacle := _obstacle(file):
+        from . import pillow
+
+        turned = file.tags.get(tag.ORIENTATION)
+        upright = splice(data, [turned.edit([1])]) if turned else data
+        return Raster(pillow.show(upright, "TIFF"), ".tif", f"cannot embed in {obstacle}")
+    page = _Page(data, file)
+    return Raster(page.channels, ".tif", page.fault() or page.rewrite)
+
+
+def create(channels: np.ndarray) -> bytes:
+    height, width, count = channels.shape
+    tags = _plain_tags(height, width, strip_rows=height) | {
+        tag.SAMPLES: [count],
+        tag.DEPTH: [8 * channels.itemsize] * count,
+        tag.PHOTOMETRIC: [_GREY if count < 3 else _RGB],
+    }
+    if count % 2 == 0:
+        tags[tag.EXTRA_SAMPLES] = [_ALPHA]
+    return tag.assemble(tags, [channels.astype(f"<u{channels.itemsize}").tobytes()])
+
+
+def _plain_tags(height: int, width: int, strip_rows: int, method: int = _RAW) -> dict:
+    return {
+        tag.WIDTH: [width],
+        tag.HEIGHT: [height],
+        tag.DEPTH: [8],
+        tag.COMPRESSION: [method],
+        tag.PHOTOMETRIC: [_GREY],
+        tag.STRIP_ROWS: [strip_rows],
+    }
+
+
+def _obstacle(file: Directories) -> str:
+    """Name what keeps the page from holding plain samples, if anything does."""
+    method, colours = file.get(tag.COMPRESSION, _RAW), file.get(tag.PHOTOMETRIC, _GREY)
+    if method in (6, 7):
+        return "a TIFF with lossy JPEG compression"
+    if colours == _PALETTE:
+        return "a palette TIFF"
+    if set(file.all(tag.DEPTH)) not in ({8}, {16}):
+        return f"a {file.get(tag.DEPTH, 1)}-bit TIFF"
+    if method != _RAW and method not in _METHODS:
+        return f"a TIFF with compression method {method}"
+    if colours > _RGB or file.get(tag.SAMPLES, 1) not in ((3, 4) if colours == _RGB else (1, 2)):
+        return "a TIFF that is neither grey nor RGB"
+    if file.get(tag.FILL_ORDER, 1) != 1 or file.get(tag.PREDICTOR, 1) not in (1, 2):
+        return "a TIFF with this bit order or predictor"
+    return ""
+
+
+class _Page:
+    """A grid of blocks (strips or tiles) in each of one or several planes."""
+
+    def __init__(self, data: bytes, file: Directories) -> None:
+        self.data, self.file = data, file
+        self.height, self.width = file.get(tag.HEIGHT), file.get(tag.WIDTH)
+        self.method = file.get(tag.COMPRESSION, _RAW)
+        self.dtype = np.dtype(f"{file.order}u{file.get(tag.DEPTH) // 8}")
+        self.differenced = file.get(tag.PREDICTOR) == 2 and self.method not in (_RAW, _PACKBITS)
+        self.inverted = file.get(tag.PHOTOMETRIC, _GREY) == _WHITE_IS_ZERO
+        count = file.get(tag.SAMPLES, 1)
+        self.planes = count if file.get(tag.PLANAR) == 2 else 1
+
+        tiled = tag.TILE_OFFSETS in file.tags
+        if tiled:
+            rows, columns = file.get(tag.TILE_HEIGHT), file.get(tag.TILE_WIDTH)
+        else:
+            rows, columns = min(file.get(tag.STRIP_ROWS) or self.height, self.height), self.width
+        self.size_tag = tag.TILE_SIZES if tiled else tag.STRIP_SIZES
+        starts = file.all(tag.TILE_OFFSETS if tiled else tag.STRIP_OFFSETS)
+        sizes = file.all(self.size_tag)
+        check_size(rows, columns)
+        down, across = -(-self.height // rows), -(-self.width // columns)
+        if not len(starts) == len(sizes) == self.planes * down * across:
+            raise damaged("TIFF", "its strips or tiles do not match the picture's size")
+        self.extents = [(start, start + size) for start, size in zip(starts, sizes, strict=True)]
+        if max(stop for _, stop in self.extents) > len(data):
+            raise cut_short("TIFF")
+
+        # Tiles reach beyond the picture, whereas the last strip is short.
+        canvas_rows = down * rows if tiled else self.height
+        check_size(canvas_rows, across * columns)
+        self.block_rows, self.block_columns = rows, columns
+        self.line_size = columns * count // self.planes * self.dtype.itemsize
+        self.canvas = np.empty((canvas_rows, across * columns, count), self.dtype.newbyteorder("="))
+        for plane, extents in enumerate(np.split(np.array(self.extents), self.planes)):
+            blocks = self._blocks(self.canvas, plane)
+            lines = self._unpack(extents.tolist(), canvas_rows * across)
+            values = lines.view(self.dtype).reshape(blocks.shape)
+            blocks[...] = values.cumsum(3, self.canvas.dtype) if self.differenced else values
+        self.channels = self._invert(self.canvas[: self.height, : self.width])
+
+    def fault(self) -> str:
+        """Return why the page cannot be rewritten, if it cannot."""
+        if self.file.get(tag.EXTRA_SAMPLES) == _PREMULTIPLIED:
+            return "cannot embed in a TIFF with premultiplied alpha"
+        try:
+            fields = {(f.start, f.start + f.values.nbytes) for f in self.file.pointers()}
+        except StegError:
+            return "cannot embed in a TIFF whose further pages or metadata are damaged"
+        if any(
+            stop > start for (_, stop), (start, _) in pairwise(sorted([*self.extents, *fields]))
+        ):
+            return "cannot embed in a TIFF whose strips or tiles share their data"
+        return ""
+
+    def rewrite(self, channels: np.ndarray) -> bytes:
+        canvas = self.canvas.copy()
+        canvas[: self.height, : self.width] = self._invert(channels)
+        packed = []
+        for plane in range(self.planes):
+            blocks = self._blocks(canvas, plane)
+            values = blocks.astype(self.dtype, order="C")
+            if self.differenced:
+                values[:, :, :, 1:] -= blocks[:, :, :, :-1]
+            packed += self._pack(values.view(np.uint8).reshape(-1, self.line_size))
+        edits = [(*extent, new) for extent, new in zip(self.extents, packed, strict=True)]
+        if self.method == _RAW:
+            return splice(self.data, [(start, start + len(new), new) for start, _, new in edits])
+        return self.file.replace(edits, [self.file.tags[self.size_tag].edit([*map(len, packed)])])
+
+    def _invert(self, channels: np.ndarray) -> np.ndarray:
+        if self.inverted:
+            channels = channels.copy()
+            channels[..., 0] = ~channels[..., 0]
+        return channels
+
+    def _blocks(self, canvas: np.ndarray, plane: int) -> np.ndarray:
+        """Return a view in the file's order: (down, across, rows, columns, channels)."""
+        height, width, _ = canvas.shape
+        part = canvas[..., plane : plane + 1] if self.planes > 1 else canvas
+        rows = self.block_rows if height % self.block_rows == 0 else height
+        shape = height // rows, rows, width // self.block_columns, self.block_columns, -1
+        return part.reshape(shape).swapaxes(1, 2)
+
+    def _unpack(self, extents: list[list[int]], count: int) -> np.ndarray:
+        """Return the `count` lines of bytes in one plane's blocks."""
+        blocks = [memoryview(self.data)[start:stop] for start, stop in extents]
+        if self.method != _RAW:
+            from . import pillow
+
+            tags = _plain_tags(count, self.line_size, self.block_rows, self.method)
+            return pillow.show(tag.assemble(tags, blocks), "TIFF", limit=8 * MAX_PIXELS)[..., 0]
+        size, total = self.block_rows * self.line_size, count * self.line_size
+        needed = [min(size, total - start) for start in range(0, total, size)]
+        if any(len(block) < need for block, need in zip(blocks, needed, strict=True)):
+            raise damaged("TIFF", f"too little data for {self.width}x{self.height} pixels")
+        joined = b"".join(block[:need] for block, need in zip(blocks, needed, strict=True))
+        return np.frombuffer(joined, np.uint8).reshape(count, -1)
+
+    def _pack(self, lines: np.ndarray) -> list[bytes]:
+        rows = self.block_rows
+        if self.method == _RAW:
+            return [lines[start : start + rows].tobytes() for start in range(0, len(lines), rows)]
+        from . import pillow
+
+        name = _METHODS[self.method]
+        data = pillow.save(lines, "TIFF", compression=name, tiffinfo={tag.STRIP_ROWS: rows})
+        file = Directories(data)
+        strips = zip(file.all(tag.STRIP_OFFSETS), file.all(tag.STRIP_SIZES), strict=True)
+        return [data[start : start + size] for start, size in strips]

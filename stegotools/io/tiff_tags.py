@@ -1,0 +1,124 @@
+"""The directories of a TIFF or BigTIFF file, and the offsets that tie it together."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import StegError
+from .raster import Edit, cut_short, damaged, splice
+
+WIDTH, HEIGHT, DEPTH, COMPRESSION, PHOTOMETRIC, FILL_ORDER = 256, 257, 258, 259, 262, 266
+STRIP_OFFSETS, ORIENTATION, SAMPLES, STRIP_ROWS, STRIP_SIZES, PLANAR = 273, 274, 277, 278, 279, 284
+PREDICTOR, TILE_WIDTH, TILE_HEIGHT, TILE_OFFSETS, TILE_SIZES = 317, 322, 323, 324, 325
+EXTRA_SAMPLES, SAMPLE_FORMAT = 338, 339
+
+_DATA_TAGS = (STRIP_OFFSETS, TILE_OFFSETS, 288, 513, 519, 520, 521)  # Free space, old JPEG.
+_DIRECTORY_TAGS = (330, 400, 34665, 34853, 40965)  # Sub-images, fax, EXIF, GPS, interoperability.
+_DIRECTORY_TYPES = (13, 18)
+# The bytes in one value of each type.
+_SIZES = {3: 2, 8: 2} | dict.fromkeys((4, 9, 11, 13), 4) | dict.fromkeys((5, 10, 12, 16, 17, 18), 8)
+
+
+class Field(NamedTuple):
+    """Where a tag's values lie, and a view of them as unsigned integers."""
+
+    start: int
+    values: np.ndarray
+
+    def edit(self, values: Sequence[int] | np.ndarray) -> Edit:
+        if max(values, default=0) > np.iinfo(self.values.dtype).max:
+            raise StegError("the new data outgrows a size field of this TIFF")
+        stored = np.array(values, self.values.dtype).tobytes()
+        return self.start, self.start + len(stored), stored
+
+
+class Directories:
+    """The first page's tags, and a way to replace parts of the file."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.order = "<" if data.startswith(b"II") else ">"
+        self._word = 8 if b"+" in data[2:4] else 4
+        self._root = self._field(self._word, self._word)
+        self.tags = self._directory(int(self._root.values[0]))[0]
+
+    def get(self, tag: int, default: int = 0) -> int:
+        return int(self.tags[tag].values[0]) if tag in self.tags else default
+
+    def all(self, tag: int) -> list[int]:
+        return self.tags[tag].values.tolist() if tag in self.tags else []
+
+    def pointers(self) -> Iterator[Field]:
+        """Yield every field of the file that is known to hold offsets."""
+        links, seen = [self._root], {0}
+        for link in links:
+            yield link
+            for start in set(link.values.tolist()) - seen:
+                seen.add(start)
+                _, pointers, further = self._directory(start)
+                yield from pointers
+                links += further
+
+    def replace(self, blocks: list[Edit], fields: list[Edit]) -> bytes:
+        """Return the file with new blocks of data and field values, and its offsets moved to match."""
+        starts = {start for start, _, _ in blocks}
+        edits, growth = [], [0]
+        for start, stop, new in sorted(blocks):
+            change = growth[-1] + len(new) - (stop - start)
+            filler = b"\0" * (change % 2 and stop not in starts)  # Directories stay word-aligned.
+            edits.append((start, stop, new + filler))
+            growth.append(change + len(filler))
+        stops, shifts = np.array([stop for _, stop, _ in edits]), np.array(growth)
+        for field in self.pointers():
+            offsets = field.values.astype(np.int64)
+            edits.append(field.edit(offsets + shifts[np.searchsorted(stops, offsets, "right")]))
+        return splice(self._data, {*edits, *fields})
+
+    def _field(self, start: int, size: int, count: int = 1) -> Field:
+        if start + size * count > len(self._data):
+            raise cut_short("TIFF")
+        return Field(start, np.frombuffer(self._data, f"{self.order}u{size}", count, start))
+
+    def _directory(self, start: int) -> tuple[dict[int, Field], list[Field], list[Field]]:
+        """Return a directory's tags, its offsets of data and its offsets of other directories."""
+        word = self._word
+        entry = struct.Struct(self.order + ("HHII" if word == 4 else "HHQQ"))
+        length = self._field(start, 2 if word == 4 else 8).values
+        first = start + length.itemsize
+        stop = first + int(length[0]) * entry.size
+        tags, pointers, links = {}, [], [self._field(stop, word)]
+        for at in range(first, stop, entry.size):
+            tag, kind, count, offset = entry.unpack_from(self._data, at)
+            size, place = _SIZES.get(kind, 1), at + 4 + word
+            if count == 0:
+                continue
+            if size * count > word:
+                pointers.append(self._field(place, word))
+                place = offset
+            tags[tag] = self._field(place, size, count)
+            if tag in _DIRECTORY_TAGS or kind in _DIRECTORY_TYPES:
+                links.append(tags[tag])
+            elif tag in _DATA_TAGS:
+                pointers.append(tags[tag])
+        if not tags:
+            raise damaged("TIFF", "a directory is empty")
+        return tags, pointers, links
+
+
+def assemble(tags: dict[int, list[int]], strips: Sequence[bytes | memoryview]) -> bytes:
+    """Return a little-endian TIFF of one page."""
+    sizes = [len(strip) for strip in strips]
+    offsets = np.cumsum([8, *sizes]).tolist()
+    end = offsets.pop()
+    tags = tags | {STRIP_OFFSETS: offsets, STRIP_SIZES: sizes}
+    values, entries = b"\0" * (end % 2), b""
+    for tag, numbers in sorted(tags.items()):
+        long = tag in (WIDTH, HEIGHT, STRIP_OFFSETS, STRIP_ROWS, STRIP_SIZES)
+        packed = np.array(numbers, "<u4" if long else "<u2").tobytes()
+        if len(packed) > 4:
+            packed, values = struct.pack("<I", end + len(values)), values + packed
+        entries += struct.pack("<HHI4s", tag, 4 if long else 3, len(numbers), packed)
+    header = struct.pack("<2sHI", b"II", 42, end + len(values))
+    return b"".join([header, *strips, values, struct.pack("<H", len(tags)), entries, bytes(4)])
