@@ -23,16 +23,14 @@ __all__ = [
 
 Image = PixelImage | JpegImage
 
-# How a file starts, the module that decodes it, and further arguments of its `decode`.
-_PIXEL_FORMATS = [
-    (rb"\x89PNG\r\n\x1a\n", "png"),
-    (rb"P[2356][\s#]", "pnm"),
-    (rb"BM", "bmp"),
-    (rb"II[*+]\0|MM\0[*+]", "tiff"),
-    (rb"GIF8[79]a", "pillow", "GIF"),
-    (rb"(?s)RIFF....WEBP", "pillow", "WebP"),
-    (rb"P[14][\s#]", "pillow", "PBM"),
-]
+# The pixel formats by their first bytes: those with a module here, and those that Pillow shows.
+_WRITABLE = {
+    rb"\x89PNG\r\n\x1a\n": "png",
+    rb"P[2356][\s#]": "pnm",
+    rb"BM": "bmp",
+    rb"II[*+]\0|MM\0[*+]": "tiff",
+}
+_READ_ONLY = {rb"GIF8[79]a": "GIF", rb"(?s)RIFF....WEBP": "WebP", rb"P[14][\s#]": "PBM"}
 
 
 def decode_image(data: bytes) -> Image:
@@ -40,9 +38,14 @@ def decode_image(data: bytes) -> Image:
     data = bytes(data)
     if data.startswith(b"\xff\xd8"):
         return JpegImage(data)
-    for signature, module, *arguments in _PIXEL_FORMATS:
+    for signature, module in _WRITABLE.items():
         if re.match(signature, data):
-            return PixelImage(import_module(f"stegotools.io.{module}").decode(data, *arguments))
+            return PixelImage(import_module(f".{module}", __package__).decode(data))
+    for signature, kind in _READ_ONLY.items():
+        if re.match(signature, data):
+            from . import pillow
+
+            return PixelImage(pillow.decode(data, kind))
     if not data:
         raise StegError("the file is empty")
     raise StegError("not a JPEG, PNG, PNM, BMP, TIFF, GIF or WebP image")

@@ -1,5 +1,7 @@
 """Images whose file stores quantised DCT coefficients."""
 
+from typing import Final
+
 import numpy as np
 
 from ..errors import StegError
@@ -12,7 +14,7 @@ _SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
 class JpegImage:
     """The first picture of a JPEG file as stored, without the rotation that EXIF may ask for."""
 
-    domain = "jpeg"
+    domain: Final = "jpeg"
     suffix = ".jpg"
 
     def __init__(self, data: bytes) -> None:

@@ -3,9 +3,9 @@
 import re
 import struct
 import sys
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, util
-from typing import Any
 
 import numpy as np
 
@@ -14,13 +14,14 @@ from .muffle import muffled
 from .raster import damaged
 from .scratch import scratch_file
 
-_SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
+_WARNING = r"(?:Corrupt JPEG data|Premature end|Inconsistent progression|Invalid SOS).*"
+_SPARE_BYTES = r"(\d+) extraneous bytes before marker 0xd9"
 
 
 def read_planes(data: bytes, layout: Layout) -> list[np.ndarray]:
     """Return one int16 plane for each component, padded to whole MCUs."""
-    jpeg = _reader()()
-    with scratch_file() as file, muffled() as warnings:
+    with muffled(_WARNING) as warnings, scratch_file() as file, _bare_package():
+        jpeg = import_module("jpegio.decompressedjpeg").DecompressedJpeg()
         file.writelines(_essentials(data, layout))
         file.seek(0)
         try:
@@ -28,7 +29,7 @@ def read_planes(data: bytes, layout: Layout) -> list[np.ndarray]:
         except RuntimeError as error:
             raise damaged("JPEG", str(error).removeprefix("[JSTRUCT] ")) from None
     for warning in warnings:
-        spare = _SPARE_BYTES.search(warning)
+        spare = re.search(_SPARE_BYTES, warning)
         stop = layout.scans[-1].segment.stop
         # Some cameras pad the last scan with zeros; other unread bytes mean that decoding derailed.
         if not spare or data[stop - int(spare[1]) : stop].strip(b"\0\xff"):
@@ -48,20 +49,20 @@ def pad(plane: np.ndarray, layout: Layout, component: int) -> np.ndarray:
     return padded
 
 
-@cache
-def _reader() -> Any:
-    """Return pyjpegio's reader, without running the package's `__init__`.
+@contextmanager
+def _bare_package() -> Iterator[None]:
+    """Let pyjpegio's modules be imported without running its `__init__`.
 
     That spends a third as long as importing NumPy on looking up its own version.
     """
-    name = "jpegio.decompressedjpeg"
-    if "jpegio" in sys.modules or not (spec := util.find_spec("jpegio")):
-        return import_module(name).DecompressedJpeg
-    sys.modules["jpegio"] = util.module_from_spec(spec)
+    spec = None if "jpegio" in sys.modules else util.find_spec("jpegio")
+    if spec:
+        sys.modules["jpegio"] = util.module_from_spec(spec)
     try:
-        return import_module(name).DecompressedJpeg
+        yield
     finally:
-        del sys.modules["jpegio"]
+        if spec:
+            del sys.modules["jpegio"]
 
 
 def _essentials(data: bytes, layout: Layout) -> list[bytes | memoryview]:

@@ -1,6 +1,7 @@
 """Catching what C libraries print: libjpeg and libtiff report damage only on standard error."""
 
 import os
+import re
 from _thread import RLock
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +12,8 @@ _LOCK = RLock()
 
 
 @contextmanager
-def muffled() -> Iterator[list[str]]:
-    """Divert descriptor 2. After the block, the list holds the lines that were written to it."""
+def muffled(pattern: str) -> Iterator[list[str]]:
+    """Divert descriptor 2. After the block, the list holds what was written that matches."""
     lines: list[str] = []
     with _LOCK, scratch_file() as log:
         saved = os.dup(2)
@@ -23,4 +24,4 @@ def muffled() -> Iterator[list[str]]:
             os.dup2(saved, 2)
             os.close(saved)
             log.seek(0)
-            lines += log.read().decode(errors="replace").splitlines()
+            lines += re.findall(pattern, log.read().decode(errors="replace"))

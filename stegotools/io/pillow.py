@@ -19,6 +19,7 @@ _PLUGINS = {
     "TIFF": "Tiff",
     "WebP": "WebP",
 }
+_LIBTIFF_ERROR = r"(?m)^[\w.]+: (.*)\.$"
 
 
 def decode(data: bytes, kind: str) -> Raster:
@@ -31,7 +32,7 @@ def show(data: bytes, kind: str, *, limit: int = MAX_PIXELS) -> np.ndarray:
     name = _PLUGINS[kind]  # Image.open would import five of them.
     reader = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
     failure = None
-    with muffled() as complaints, warnings.catch_warnings(action="ignore"):
+    with muffled(_LIBTIFF_ERROR) as complaints, warnings.catch_warnings(action="ignore"):
         # Pillow refuses twice this number, in the plugins that allocate on their own.
         usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limit // 2
         try:

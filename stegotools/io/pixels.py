@@ -1,6 +1,7 @@
 """Images whose file stores the samples themselves."""
 
 from importlib import import_module
+from typing import Final
 
 import numpy as np
 
@@ -26,14 +27,14 @@ class PixelImage:
     `samples` is uint8 or uint16 of shape (H, W) or (H, W, 3); `alpha` is (H, W) or None.
     """
 
-    domain = "pixel"
+    domain: Final = "pixel"
 
     def __init__(self, raster: Raster) -> None:
         channels, self.suffix, self._rewrite = raster
         count = channels.shape[2]
         self.shape: tuple[int, int] = channels.shape[:2]
         colours = channels[..., 0] if count < 3 else channels[..., :3]
-        self.samples = np.require(colours, requirements="CAW")
+        self.samples = np.require(colours, requirements=["C", "A", "W"])
         self.alpha = None if count % 2 else channels[..., -1].copy()
 
     def pixels(self) -> np.ndarray:
@@ -67,7 +68,7 @@ def encode_pixels(
     """Return a new lossless file of uint8 or uint16 samples of shape (H, W) or (H, W, 3)."""
     if samples.dtype not in (np.uint8, np.uint16) or not is_picture(samples):
         raise StegError(f"{samples.dtype} samples of shape {samples.shape} are not a picture")
-    module = import_module(f"stegotools.io.{_check_format(suffix.lower(), samples, alpha)}")
+    module = import_module(f".{_check_format(suffix.lower(), samples, alpha)}", __package__)
     return module.create(_channels(samples, alpha))
 
 

@@ -3,8 +3,6 @@
 Pillow narrows 16-bit colour and rotates on loading, so it serves only to pack and unpack bytes.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from ..errors import StegError
@@ -129,14 +127,10 @@ class _Page:
         if self.file.get(tag.EXTRA_SAMPLES) == _PREMULTIPLIED:
             return "cannot embed in a TIFF with premultiplied alpha"
         try:
-            fields = {(f.start, f.start + f.values.nbytes) for f in self.file.pointers()}
+            tangled = self.file.overlap(self.extents)
         except StegError:
             return "cannot embed in a TIFF whose further pages or metadata are damaged"
-        if any(
-            stop > start for (_, stop), (start, _) in pairwise(sorted([*self.extents, *fields]))
-        ):
-            return "cannot embed in a TIFF whose strips or tiles share their data"
-        return ""
+        return "cannot embed in a TIFF whose parts overlap" if tangled else ""
 
     def rewrite(self, channels: np.ndarray) -> bytes:
         canvas = self.canvas.copy()

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ class Directories:
         self._data = data
         self.order = "<" if data.startswith(b"II") else ">"
         self._word = 8 if b"+" in data[2:4] else 4
+        self._spans = {(0, 2 * self._word)}  # What the directories read so far occupy.
         self._root = self._field(self._word, self._word)
         self.tags = self._directory(int(self._root.values[0]))[0]
 
@@ -50,7 +52,13 @@ class Directories:
     def all(self, tag: int) -> list[int]:
         return self.tags[tag].values.tolist() if tag in self.tags else []
 
-    def pointers(self) -> Iterator[Field]:
+    def overlap(self, blocks: list[tuple[int, int]]) -> bool:
+        """Tell whether any two of these ranges, the directories and their values share bytes."""
+        list(self._pointers())
+        spans = sorted([*blocks, *self._spans])
+        return any(stop > start for (_, stop), (start, _) in pairwise(spans))
+
+    def _pointers(self) -> Iterator[Field]:
         """Yield every field of the file that is known to hold offsets."""
         links, seen = [self._root], {0}
         for link in links:
@@ -62,7 +70,7 @@ class Directories:
                 links += further
 
     def replace(self, blocks: list[Edit], fields: list[Edit]) -> bytes:
-        """Return the file with new blocks of data and field values, and its offsets moved to match."""
+        """Return the file with new blocks of data and field values, its offsets moved to match."""
         starts = {start for start, _, _ in blocks}
         edits, growth = [], [0]
         for start, stop, new in sorted(blocks):
@@ -71,7 +79,7 @@ class Directories:
             edits.append((start, stop, new + filler))
             growth.append(change + len(filler))
         stops, shifts = np.array([stop for _, stop, _ in edits]), np.array(growth)
-        for field in self.pointers():
+        for field in self._pointers():
             offsets = field.values.astype(np.int64)
             edits.append(field.edit(offsets + shifts[np.searchsorted(stops, offsets, "right")]))
         return splice(self._data, {*edits, *fields})
@@ -89,6 +97,7 @@ class Directories:
         first = start + length.itemsize
         stop = first + int(length[0]) * entry.size
         tags, pointers, links = {}, [], [self._field(stop, word)]
+        self._spans.add((start, stop + word))
         for at in range(first, stop, entry.size):
             tag, kind, count, offset = entry.unpack_from(self._data, at)
             size, place = _SIZES.get(kind, 1), at + 4 + word
@@ -97,6 +106,7 @@ class Directories:
             if size * count > word:
                 pointers.append(self._field(place, word))
                 place = offset
+                self._spans.add((place, place + size * count))
             tags[tag] = self._field(place, size, count)
             if tag in _DIRECTORY_TAGS or kind in _DIRECTORY_TYPES:
                 links.append(tags[tag])
