@@ -5,7 +5,13 @@ from .errors import StegError
 
 __version__ = "0.1.0"
 
-_METHODS = [registry.COSTS, registry.SCHEMES, registry.FEATURES, registry.LEARNERS]
+_METHODS = [
+    registry.COSTS,
+    registry.SIDE_INFORMED,
+    registry.SCHEMES,
+    registry.FEATURES,
+    registry.LEARNERS,
+]
 _MODULES = {
     **{method.attribute: method.module for table in _METHODS for method in table.values()},
     "change_probabilities": "embedding.sender",

@@ -18,16 +18,24 @@ class Method:
 
     `takes` says what the function works on: "pixel" (samples), "jpeg" (coefficients), "image"
     (the pixels of either kind of file) or "features". `options` are the keywords that the tools
-    fill in, and `fixed` the keywords that make this method a variant of its function.
+    fill in, and `fixed` the keywords that make this method a variant of its function. A scheme
+    that `carries` real messages names the function in its module that gives their costs.
     """
 
     def __init__(
-        self, path: str, takes: str, summary: str, *options: str, **fixed: object
+        self,
+        path: str,
+        takes: str,
+        summary: str,
+        *options: str,
+        carries: str | None = None,
+        **fixed: object,
     ) -> None:
         self.module, self.attribute = path.split(":")
         self.takes = takes
         self.summary = summary
         self.options = options
+        self.carries = carries
         self.fixed = fixed
 
     def load(self, attribute: str | None = None) -> Callable[..., Any]:
@@ -62,16 +70,27 @@ COSTS = {
     ),
     "uerd": Method("costs.uerd:uerd", "jpeg", "UERD (Guo, Ni, Su, Tang, Shi 2015)", "table"),
 }
+# These take an uncompressed original, and embed in the JPEG that they make from it.
+SIDE_INFORMED = {
+    "siuniward": Method(
+        "costs.side_informed:siuniward",
+        "original",
+        "SI-UNIWARD (Holub, Fridrich, Denemark 2014)",
+        "table",
+    ),
+}
 DEFAULT_COSTS = {"pixel": "hill", "jpeg": "juniward"}
 
 SCHEMES = {
-    "lsbr": Method("embedding.lsb:lsbr", "pixel", "LSB replacement"),
-    "lsbm": Method("embedding.lsb:lsbm", "pixel", "LSB matching"),
+    "lsbr": Method("embedding.lsb:lsbr", "pixel", "LSB replacement", carries="lsbr_costs"),
+    "lsbm": Method("embedding.lsb:lsbm", "pixel", "LSB matching", carries="lsbm_costs"),
     "lsbmr": Method("embedding.lsb:lsbmr", "pixel", "LSB matching revisited (Mielikainen 2006)"),
     "ea": Method("embedding.edge:ea", "pixel", "Edge Adaptive (Luo, Huang, Huang 2010)"),
     "jsteg": Method("embedding.jsteg:jsteg", "jpeg", "Jsteg, on a random path"),
     "f5": Method("embedding.f5:f5", "jpeg", "F5 with matrix embedding (Westfeld 2001)"),
-    "nsf5": Method("embedding.f5:nsf5", "jpeg", "nsF5 (Fridrich, Pevny, Kodovsky 2007)"),
+    "nsf5": Method(
+        "embedding.f5:nsf5", "jpeg", "nsF5 (Fridrich, Pevny, Kodovsky 2007)", carries="nsf5_costs"
+    ),
 }
 
 FEATURES = {
@@ -84,5 +103,8 @@ LEARNERS = {
         "detectors.ensemble:train_ensemble",
         "features",
         "ensemble of Fisher linear discriminants (Kodovsky, Fridrich, Holub 2012)",
+        "seed",
+        "subspace",
+        "learners",
     ),
 }

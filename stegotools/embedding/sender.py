@@ -11,6 +11,8 @@ import numpy as np
 
 from ..errors import StegError
 from ..kernels import gibbs
+from .clustering import in_stages
+from .sampling import Seed
 
 _LOG_SLOPES = (-87.0, 75.0)  # What float32 can tell apart.
 _SAMPLE_SIZE = 4096
@@ -22,7 +24,7 @@ Curve = Callable[[float], tuple[float, float]]
 
 
 def allowed_costs(cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Check costs against their cover; return them as float32 of shape (2, cover.size).
+    """Check costs against their cover; return them as C-ordered float32.
 
     A change that would leave the range of the cover's type is forbidden, whatever its cost.
     """
@@ -37,7 +39,7 @@ def allowed_costs(cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
         if np.isfinite(flat[direction, saturated]).any():
             flat = flat.copy() if np.may_share_memory(flat, costs) else flat
             flat[direction, saturated] = np.inf
-    return flat
+    return flat.reshape(costs.shape)
 
 
 def max_payload(costs: np.ndarray) -> float:
@@ -80,21 +82,26 @@ def change_probabilities(costs: np.ndarray, bits: float) -> np.ndarray:
 
 
 def simulate(
-    cover: np.ndarray, costs: np.ndarray, bits: float, rng: "np.random.Generator | int | None" = None
+    cover: np.ndarray, costs: np.ndarray, bits: float, rng: Seed = None, *, cluster: bool = False
 ) -> np.ndarray:
     """Return the stego that a perfect code would make for a random payload of `bits`.
 
     `costs` has shape (2, *cover.shape): +1 first, then -1, and `inf` where forbidden.
     """
-    flat = allowed_costs(cover, costs)
-    slope = find_slope(flat, bits)
+    costs = allowed_costs(cover, costs)
     source = np.random.default_rng(rng).bit_generator
-    changes = np.empty(cover.size, np.int8)
-    for start in range(0, cover.size, _CHUNK):
-        part = slice(start, start + _CHUNK)
-        noise = source.random_raw((changes[part].size + 1) // 2).view(np.uint32)
-        gibbs.draw(flat[0, part], flat[1, part], slope, noise, changes[part])
-    return cover + changes.reshape(cover.shape).astype(cover.dtype)
+
+    def draw(stage: int, part: np.ndarray, part_costs: np.ndarray) -> np.ndarray:
+        flat = part_costs.reshape(2, -1)
+        slope = find_slope(flat, bits * part.size / cover.size)
+        changes = np.empty(part.size, np.int8)
+        for start in range(0, part.size, _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            noise = source.random_raw((changes[chunk].size + 1) // 2).view(np.uint32)
+            gibbs.draw(flat[0, chunk], flat[1, chunk], slope, noise, changes[chunk])
+        return part + changes.reshape(part.shape).astype(part.dtype)
+
+    return in_stages(cover, costs, draw, cluster)
 
 
 def _checked(costs: np.ndarray) -> np.ndarray:

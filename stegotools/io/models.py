@@ -1,14 +1,10 @@
 """Model files: an NPZ archive of arrays with one JSON description. Nothing in them is code."""
 
-import io
 import json
-import zipfile
-
-import numpy as np
 
 from ..detectors.model import Model
 from ..errors import StegError
-from .arrays import decode_archive, decode_array
+from .arrays import decode_archive, decode_array, encode_archive, encode_array
 
 FORMAT = "stegotools-model"
 VERSION = 1
@@ -23,13 +19,8 @@ def encode_model(model: Model) -> bytes:
         "learner": model.learner,
         "settings": model.settings,
     }
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(description, indent=1))
-        for name, array in model.arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.save(member, array, allow_pickle=False)
-    return buffer.getvalue()
+    arrays = {f"{name}.npy": encode_array(array) for name, array in model.arrays.items()}
+    return encode_archive({_DESCRIPTION: json.dumps(description, indent=1).encode(), **arrays})
 
 
 def decode_model(data: bytes) -> Model:

@@ -6,7 +6,7 @@ Kernels check no bounds: the modules that call them check shapes and types first
 
 import os
 
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+from numpy._core._multiarray_umath import __cpu_features__
 
 LEVEL = os.environ.get("STEG_KERNELS") or ("avx2" if __cpu_features__.get("AVX2") else "portable")
 

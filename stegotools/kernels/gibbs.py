@@ -2,6 +2,7 @@
 
 import cython
 from cython import float as f32
+from cython.cimports.libc.math import INFINITY
 
 
 @cython.cfunc
@@ -125,3 +126,13 @@ def draw(
         uniform: f32 = (cython.cast(cython.int, noise[i] >> 1) + half) * unit
         point: f32 = uniform * (1 + up_weight + down_weight)
         changes[i] = 2 * (point < up_weight) - (point < up_weight + down_weight)
+
+
+def upper_costs(near: cython.const[f32][::1], far: f32[::1], slope: f32) -> None:
+    """Turn the costs of the far changes into the log odds against making them."""
+    most: f32 = 1e6
+    i: cython.Py_ssize_t
+    for i in range(far.shape[0]):
+        odds: f32 = slope * far[i] + _log1p(_weight(_exponent(near[i], slope)))
+        capped: f32 = odds if odds < most else most
+        far[i] = capped if far[i] < INFINITY else far[i]

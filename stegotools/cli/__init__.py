@@ -1,0 +1,59 @@
+"""The commands. Each module has `parser()`, and `run(args)`, which alone imports NumPy."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+from ..errors import StegError, UsageError, reason_for
+
+TOOLS = ("cost", "embed", "extract", "features", "train", "detect", "score")
+
+
+def main(tool: str) -> None:
+    """Run `steg-<tool>` and exit: 0 if every item succeeded, 1 if not, 2 for bad usage."""
+    try:
+        status = _run(tool)
+        sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        _die_by(interrupt.args[0] if interrupt.args else "SIGINT")
+    except BrokenPipeError:
+        _die_by("SIGPIPE")
+    except (StegError, OSError, MemoryError) as error:
+        say(tool, reason_for(error))
+        status = 2 if isinstance(error, UsageError) else 1
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or a failed write is retried at exit.
+    gc.freeze()  # Collecting NumPy's objects at exit would take a tenth of a short run.
+    sys.exit(status)
+
+
+def say(tool: str, *parts: str) -> None:
+    """Print one line to standard error. No file name can break it or drive the terminal."""
+    line = ": ".join((f"steg-{tool}", *parts))
+    sys.stderr.write("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) + "\n")
+
+
+def _run(tool: str) -> int:
+    module = import_module(f"{__name__}.{tool}")
+    args = module.parser().parse_intermixed_args()
+    args.tool = tool
+
+    import signal
+
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(signal.Signals(number).name)
+
+    signal.signal(signal.SIGTERM, interrupt)  # So that temporary files and workers go too.
+    threads = args.jobs if args.threaded else 1
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = str(threads)
+    return module.run(args)
+
+
+def _die_by(signal_name: str) -> None:
+    """End as a C program would, which is what tells a shell loop or xargs to stop."""
+    import signal
+
+    number = signal.Signals[signal_name]
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

@@ -1,0 +1,110 @@
+"""The part of an image that carries a message: its samples, or planes of JPEG coefficients."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..embedding.coefficients import nonzero_ac
+from ..errors import StegError
+from ..io.arrays import decode_archive, decode_array, encode_archive, encode_array
+from ..io.images import Image, PixelImage, decode_image
+from ..io.items import Member
+from ..io.signatures import suffix_of_content
+from ..registry import Method
+
+_KINDS = {"pixel": "pixel images", "jpeg": "JPEGs"}
+
+
+class Carrier:
+    """One array of `elements`: a single plane as it is, or several flattened and joined."""
+
+    def __init__(self, image: Image, *, chroma: bool = False) -> None:
+        self.image = image
+        self.tables: Sequence[np.ndarray | None]
+        if isinstance(image, PixelImage):
+            self.planes, self.tables = [image.samples], [None]
+        else:
+            self.tables = image.tables
+            self.planes = image.coefficients if chroma else image.coefficients[:1]
+        self.elements = _joined(self.planes)
+
+    def rate_basis(self, plane: np.ndarray | None = None) -> int:
+        """Return what a rate multiplies, in one plane or all: samples, or non-zero AC values."""
+        count = np.size if isinstance(self.image, PixelImage) else nonzero_ac
+        return sum(map(count, self.planes if plane is None else [plane]))
+
+    def check_domain(self, name: str, method: Method) -> None:
+        if method.takes != self.image.domain:
+            kinds = _KINDS[method.takes], _KINDS[self.image.domain]
+            raise StegError("{} is for {}, not for {} (see --list)".format(name, *kinds))
+
+    def each_plane(self, function: Callable[..., np.ndarray], *leading: int) -> np.ndarray:
+        """Join the results of `function(plane, table)`, of shape (*leading, *plane.shape)."""
+        return _joined(list(map(function, self.planes, self.tables)), *leading)
+
+    def costs(self, method: Method, rate: float | None) -> np.ndarray:
+        return self.each_plane(lambda plane, table: method(plane, rate=rate, table=table), 2)
+
+    def encode_costs(self, costs: np.ndarray) -> Member:
+        parts = self._split(costs)
+        if len(parts) == 1:
+            return Member(".npy", encode_array(costs))
+        arrays = {f"component{index}.npy": encode_array(part) for index, part in enumerate(parts)}
+        return Member(".npz", encode_archive(arrays))
+
+    def decode_costs(self, data: bytes) -> np.ndarray:
+        files = decode_archive(data).values() if is_archive(data) else [data]
+        parts = [decode_array(file) for file in files]
+        given, needed = [p.shape for p in parts], [(2, *plane.shape) for plane in self.planes]
+        if given != needed:
+            shapes = (" and ".join(map(str, shapes)) for shapes in (given, needed))
+            raise StegError("the costs have shape {}, but this image needs {}".format(*shapes))
+        return _joined(parts, 2)
+
+    def encode(self, elements: np.ndarray, suffix: str | None) -> bytes:
+        """Return the image's file with other elements."""
+        if isinstance(self.image, PixelImage):
+            return self.image.encode(elements, suffix)
+        return self.image.encode(self._split(elements), suffix)
+
+    def _split(self, joined: np.ndarray) -> list[np.ndarray]:
+        if len(self.planes) == 1:
+            return [joined]
+        ends = np.cumsum([plane.size for plane in self.planes])
+        parts = zip(np.split(joined, ends[:-1], axis=-1), self.planes, strict=True)
+        return [part.reshape(joined.shape[:-1] + plane.shape) for part, plane in parts]
+
+
+def find_message(data: bytes, key: bytes) -> bytes:
+    """Return the message in an image file, from its luminance or else from all components."""
+    from ..embedding.message import NoMessage, reveal
+
+    image = decode_image(data)
+    try:
+        return reveal(Carrier(image).elements, key)
+    except NoMessage:
+        if isinstance(image, PixelImage) or len(image.coefficients) == 1:
+            raise
+    return reveal(Carrier(image, chroma=True).elements, key)
+
+
+def is_archive(costs: bytes) -> bool:
+    return suffix_of_content(costs) == ".npz"
+
+
+def content_hash(image: Image) -> str:
+    """Return a hash of the picture that does not depend on its container or metadata."""
+    try:
+        plane = image.samples if isinstance(image, PixelImage) else image.coefficients[0]
+    except StegError:  # A kind of JPEG that can only be viewed.
+        plane = image.pixels()
+    digest = hashlib.sha256(repr(plane.shape).encode())
+    digest.update(np.ascontiguousarray(plane, plane.dtype.newbyteorder("<")).data)
+    return digest.hexdigest()
+
+
+def _joined(planes: list[np.ndarray], *leading: int) -> np.ndarray:
+    if len(planes) == 1:
+        return planes[0]
+    return np.concatenate([plane.reshape(*leading, -1) for plane in planes], axis=-1)

@@ -1,0 +1,91 @@
+"""steg-cost: images in, the cost of changing each element out."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ..errors import UsageError
+from ..registry import COSTS, DEFAULT_COSTS
+from .options import TYPE_CHECKING, Parser, number, summaries
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..io.items import Item
+
+DESCRIPTION = """\
+Compute what it costs to change each sample or JPEG coefficient by +1 and by -1.
+
+One image gives an NPY file: float32 of shape (2, H, W[, C]), +1 first, inf where
+forbidden. Several images give a stream of images with their costs, for steg-embed."""
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "cost",
+        summary="compute the embedding costs of images",
+        description=DESCRIPTION,
+        examples=[
+            "steg-cost -m wow cover.png > costs.npy",
+            "steg-cost --picture --rate 0.4 cover.png > changes.png",
+            "steg-cost -m suniward covers/ | steg-embed --rate 0.4 -o stegos/",
+        ],
+        listing=summaries(COSTS),
+    )
+    parser.add_method(COSTS, "default: hill, and juniward for JPEGs")
+    add = parser.add_argument
+    add("--rate", type=number(float, 0), metavar="R", help="the rate, for mipod and --picture")
+    add("--chroma", action="store_true", help="cover a JPEG's chroma too, and write an NPZ")
+    add("--picture", action="store_true", help="draw the change probabilities at --rate as a PNG")
+    return parser
+
+
+def run(args: Namespace) -> int:
+    from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
+
+    if args.rate is None and (
+        args.picture or (args.method and "rate" in COSTS[args.method].options)
+    ):
+        raise UsageError(f"{'--picture' if args.picture else args.method} needs --rate")
+    if args.picture and args.chroma:
+        raise UsageError("--picture draws a JPEG's luminance only: leave out --chroma")
+    if suffix_of_name(args.output or "") in IMAGE_SUFFIXES - ({".png"} if args.picture else set()):
+        raise UsageError(f"{args.output}: costs are written as NPY, and with --picture as PNG")
+
+    from ..io.images import decode_image
+    from ..io.items import Member
+    from .carrier import Carrier
+    from .runner import Run
+
+    def compute(item: Item) -> list[Item]:
+        carrier = Carrier(decode_image(item.data("image")), chroma=args.chroma)
+        name = args.method or DEFAULT_COSTS[carrier.image.domain]
+        carrier.check_domain(name, COSTS[name])
+        costs = carrier.costs(COSTS[name], args.rate)
+        step = {"tool": "steg-cost", "method": name}
+        if "rate" in COSTS[name].options:
+            step["rate"] = args.rate
+        if args.picture:
+            picture = _draw(costs, args.rate * carrier.rate_basis())
+            return [item.after(step, picture=Member(".png", picture), costs=None)]
+        return [item.after(step, costs=carrier.encode_costs(costs))]
+
+    with Run(args) as job:
+        job.write(job.map(compute), "picture" if args.picture else "costs")
+        return job.status()
+
+
+def _draw(costs: np.ndarray, bits: float) -> bytes:
+    """Return a PNG: black never changes, white as often as possible (2 in 3)."""
+    import io
+
+    import numpy as np
+    import PIL.Image
+
+    from ..embedding.sender import change_probabilities
+
+    probability = change_probabilities(costs, bits).sum(axis=0)
+    brightness = np.sqrt(probability * 1.5, out=probability)  # The root shows rare changes too.
+    buffer = io.BytesIO()
+    PIL.Image.fromarray((255 * brightness).round().astype(np.uint8)).save(buffer, "PNG")
+    return buffer.getvalue()

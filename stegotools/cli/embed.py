@@ -1,0 +1,136 @@
+"""steg-embed: covers in, stegos out."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ..errors import UsageError
+from ..registry import COSTS, SCHEMES, SIDE_INFORMED
+from .options import TYPE_CHECKING, Parser, number, summaries
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ..io.items import Item
+    from .runner import Run
+
+METHODS = COSTS | SIDE_INFORMED | SCHEMES
+
+DESCRIPTION = """\
+Hide a message in an image, or simulate that at a rate for an experiment.
+
+One cover gives one stego file of the same kind, unchanged but for the embedding. Several
+give a stream. The costs come from -m, --costs or the input stream, in that order."""
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "embed",
+        summary="hide messages in images",
+        description=DESCRIPTION,
+        examples=[
+            "steg-embed --message note.txt --key-file key photo.jpg > stego.jpg",
+            "steg-embed --capacity photo.jpg",
+            "steg-embed -m wow --rate 0.4 covers/ -o stegos/",
+        ],
+        listing=summaries(METHODS),
+    )
+    parser.add_method(METHODS, "default: hill, and juniward for JPEGs")
+    add = parser.add_argument
+    add("--costs", metavar="FILE", help="your own costs, shaped as steg-cost writes them")
+    add("--message", metavar="FILE", help="encrypt and hide these bytes")
+    add(
+        "--rate",
+        type=number(float, 0),
+        metavar="R",
+        help="embed R random bits per sample, or per non-zero AC coefficient of a JPEG",
+    )
+    add("--capacity", action="store_true", help="print as JSON how many bytes fit")
+    parser.add_key_file()
+    add(
+        "--coder",
+        choices=("stc", "sim"),
+        help="for --rate: a real code, or (default) a perfect one",
+    )
+    add(
+        "--height",
+        type=number(int, 7, 12),
+        default=10,
+        metavar="H",
+        help="of the code, 7 to 12: each step is closer to perfect, twice as slow (default: 10)",
+    )
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="for --rate; each cover still draws its own",
+    )
+    add("--pairs", action="store_true", help="write each cover before its stego")
+    add("--chroma", action="store_true", help="use a JPEG's chroma too")
+    add("--cluster", action="store_true", help="make neighbouring pixels change the same way")
+    add("--quality", type=number(int, 1, 100), metavar="Q", help="of the JPEG that siuniward makes")
+    add("--report", metavar="FILE", help="write changes, distortion and coding loss as JSON Lines")
+    return parser
+
+
+def run(args: Namespace) -> int:
+    _check(args)
+
+    from ..io.inputs import read_input
+    from .embedder import Embedder
+    from .keys import read_key
+    from .runner import Run
+
+    with Run(args, also_reads=[args.costs, args.message, args.key_file]) as job:
+        embedder = Embedder(args, costs=read_input(args.costs) if args.costs else None)
+        if args.capacity:
+            results = job.reported(job.map(embedder.capacity))
+            job.write_lines({"name": r.name} | (r.result or {"error": r.error}) for r in results)
+            return job.status()
+        if args.message:
+            embedder.message = read_input(args.message)
+            embedder.key = read_key(args.key_file, confirm=True)
+        args.stream |= args.pairs
+        results = job.map(embedder.embed)
+        job.write(_with_report(job, results) if args.report else results, "image")
+        return job.status()
+
+
+def _with_report(job: Run, items: Iterator[Item]) -> Iterator[Item]:
+    from .runner import write_line
+
+    file = job.enter_context(job.outputs.open(job.args.report, binary=False))
+    for item in items:
+        if item.result or item.error:
+            write_line(file, {"name": item.name} | (item.result or {"error": item.error}))
+        yield item
+
+
+def _check(args: Namespace) -> None:
+    is_scheme = args.method in SCHEMES
+    is_coded = args.message or args.capacity or args.coder == "stc"
+    rules = {
+        "give one of --message, --rate and --capacity": (
+            bool(args.message) + (args.rate is not None) + args.capacity != 1
+        ),
+        "give either -m or --costs": args.method and args.costs,
+        "a message needs a real code: leave out --coder sim": args.message and args.coder == "sim",
+        "--key-file goes with --message; --rate embeds random bits": (
+            args.key_file and args.rate is not None
+        ),
+        f"{args.method} is only simulated: use --rate, without --coder stc": (
+            is_scheme and is_coded and SCHEMES[args.method].carries is None
+        ),
+        f"--cluster needs costs, which {args.method} has not": is_scheme and args.cluster,
+        "-m siuniward and --quality go together": (
+            (args.method in SIDE_INFORMED) != (args.quality is not None)
+        ),
+        "siuniward uses the luminance only": args.method in SIDE_INFORMED and args.chroma,
+        "--report and the stego cannot share standard output": (
+            args.report == "-" and args.output in (None, "-")
+        ),
+    }
+    for message, is_broken in rules.items():
+        if is_broken:
+            raise UsageError(message)

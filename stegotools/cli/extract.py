@@ -1,0 +1,47 @@
+"""steg-extract: stegos and a key in, messages out."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from .options import TYPE_CHECKING, Parser
+
+if TYPE_CHECKING:
+    from ..io.items import Item
+
+DESCRIPTION = """\
+Recover the message that steg-embed hid. Only the stego file and the key are needed.
+
+One image gives the message's bytes. Several images give a stream of messages, or with
+-o DIR/ one .bin file each. A wrong key and a clean image give the same error."""
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "extract",
+        summary="recover hidden messages from images",
+        description=DESCRIPTION,
+        examples=[
+            "steg-extract --key-file key stego.png > message.txt",
+            "steg-extract --key-file key stego.png --stream | tar t",
+        ],
+        listing={"message format 1": "Argon2id, ChaCha20-Poly1305, two-layer trellis codes"},
+    )
+    parser.add_key_file()
+    return parser
+
+
+def run(args: Namespace) -> int:
+    from ..io.items import Member
+    from .carrier import find_message
+    from .keys import read_key
+    from .runner import Run
+
+    def extract(item: Item) -> list[Item]:
+        message = Member(".bin", find_message(item.data("image"), key))
+        return [item.after({"tool": "steg-extract"}, message=message, image=None)]
+
+    with Run(args, also_reads=[args.key_file], private=True) as job:
+        key = read_key(args.key_file, confirm=False)
+        job.write(job.map(extract), "message", binary=False)
+        return job.status()

@@ -1,0 +1,138 @@
+"""The options that all tools share, and checked types for the others."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from .. import __version__
+
+TYPE_CHECKING = False  # Importing `typing` would slow every --help.
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from ..registry import Method
+
+KEY_VARIABLE = "STEG_KEY"
+
+
+class Parser(argparse.ArgumentParser):
+    """A tool's parser: its own options first, then the shared ones."""
+
+    def __init__(
+        self,
+        tool: str,
+        *,
+        summary: str,
+        description: str,
+        examples: list[str],
+        listing: Mapping[str, str],
+        threaded: bool = False,
+    ) -> None:
+        super().__init__(
+            prog=f"steg-{tool}",
+            usage="%(prog)s [OPTION]... [INPUT]...",
+            description=description,
+            epilog="examples:\n" + "\n".join(f"  {example}" for example in examples),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.man_short_description = summary
+        self.examples = examples
+        self.listing = listing
+        self.set_defaults(threaded=threaded)
+        self._add_inputs()
+        self._add_selection()
+        self._add_running()
+
+    def error(self, message: str) -> Any:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+    def add_method(self, methods: Mapping[str, Method], help: str, **options: Any) -> None:
+        names = ", ".join(methods)
+        self.add_argument(
+            "-m", "--method", choices=methods, metavar="NAME", help=f"{names}; {help}", **options
+        )
+
+    def add_key_file(self) -> None:
+        help = f"the key; without it, ${KEY_VARIABLE} or a prompt"
+        self.add_argument("--key-file", metavar="FILE", help=help)
+
+    def _add_inputs(self) -> None:
+        add = self.add_argument_group("input and output").add_argument
+        add(
+            "inputs",
+            nargs="*",
+            metavar="INPUT",
+            help="a file, a folder (recursive, sorted) or a stream; - or nothing is standard input",
+        )
+        add("--files-from", metavar="FILE", help="read more INPUT paths from FILE, one a line")
+        add("-0", "--null", action="store_true", help="those paths are separated by NUL")
+        add("--label", choices=("cover", "stego"), help="the label of inputs that have none")
+        add("-o", "--output", metavar="PATH", help="write to a file, or plain files into DIR/")
+        add("--stream", action="store_true", help="write a stream even for a single file")
+
+    def _add_selection(self) -> None:
+        add = self.add_argument_group("selection by source").add_argument
+        add("--subset", choices=("train", "test"), help="take one side of a random split")
+        add("--split-seed", type=int, default=0, metavar="N", help="which split (default: 0)")
+        add(
+            "--train-fraction",
+            type=number(float, 0, 1),
+            default=0.5,
+            metavar="F",
+            help="the training side's share (default: 0.5)",
+        )
+        add("--shard", type=_shard, metavar="I/N", help="take part I of N, counted from 1")
+
+    def _add_running(self) -> None:
+        add = self.add_argument_group("running").add_argument
+        add(
+            "-j",
+            "--jobs",
+            type=number(int, 1),
+            default=_usable_cores(),
+            metavar="N",
+            help="parallel jobs (default: the usable cores)",
+        )
+        add("-q", "--quiet", action="store_true", help="print errors only")
+        add("--list", action=_List, nargs=0, help="list what this tool offers, and exit")
+        add("--version", action="version", version=f"%(prog)s {__version__}")
+
+
+class _List(argparse.Action):
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        width = max(map(len, parser.listing))
+        for name, summary in parser.listing.items():
+            print(f"{name:{width}}  {summary}")
+        parser.exit()
+
+
+def summaries(methods: Mapping[str, Method]) -> dict[str, str]:
+    return {name: f"{method.takes:8}  {method.summary}" for name, method in methods.items()}
+
+
+def number(kind: type, least: float, most: float = 1e18) -> Callable[[str], Any]:
+    """Return an argparse type for numbers in a closed range."""
+
+    def parse(text: str) -> Any:
+        value = kind(text)
+        if not least <= value <= most:
+            limits = f"at least {least}" if most == 1e18 else f"from {least} to {most}"
+            raise argparse.ArgumentTypeError(f"must be {limits}, not {text}")
+        return value
+
+    parse.__name__ = kind.__name__  # argparse says "invalid int value".
+    return parse
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise argparse.ArgumentTypeError(f"must be I/N with I from 1 to N, not {text}")
+    return int(index), int(count)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,187 @@
+"""The one runner: reads and selects items, maps a task over them, reports, and writes."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+from ..errors import StegError, UsageError, reason_for
+from ..io.inputs import STDIN, Inputs, operands_from
+from ..io.items import Item, fraction_of
+from ..io.outputs import Outputs, is_folder
+from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
+from . import say
+
+Task = Callable[[Item], list[Item]]
+
+
+class Run(ExitStack):
+    """One invocation of a tool, for use in a `with` block that ends its workers.
+
+    `also_reads` are the files that options name; no output may replace them either.
+    """
+
+    def __init__(
+        self,
+        args: Namespace,
+        *,
+        suffixes: frozenset[str] = IMAGE_SUFFIXES,
+        also_reads: Iterable[str | None] = (),
+        operands: list[str] | None = None,
+        private: bool = False,
+    ) -> None:
+        super().__init__()
+        self.args = args
+        self.failures = 0
+        self._inherited: list[Item] = []  # The first item that came in as an error record.
+        operands = operands or args.inputs or ([] if args.files_from else [STDIN])
+        others = [path for path in (*also_reads, args.files_from) if path]
+        if (operands + others).count(STDIN) > 1:
+            raise UsageError("standard input can serve only one input: name a file for the other")
+        if STDIN in operands and sys.stdin.isatty():
+            raise UsageError("no input: name a file or folder, or pipe one in")
+        if args.files_from:
+            operands = operands + operands_from(args.files_from, null=args.null)
+        self.inputs = Inputs(operands, suffixes)
+        paths = chain(others, (entry.path for entry in self.inputs.entries))
+        self.outputs = Outputs(paths, private=private)
+
+    def takes(self, source: str) -> bool:
+        """Tell whether a source is in the chosen subset and shard."""
+        args = self.args
+        if args.subset:
+            trains = fraction_of("split", args.split_seed, source) < args.train_fraction
+            if trains != (args.subset == "train"):
+                return False
+        return (
+            not args.shard or int(fraction_of("shard", source) * args.shard[1]) + 1 == args.shard[0]
+        )
+
+    def items(self, found: Iterable[Item] | None = None) -> Iterator[Item]:
+        """Yield the chosen items of the operands, or of `found`, with their labels."""
+        count = 0
+        for item in self.inputs if found is None else found:
+            count += 1
+            if self.takes(item.source):
+                yield item._replace(label=item.label or self.args.label)
+        if not count and not self.inputs.has_stream:
+            raise StegError("there is no input to work on")
+
+    def map(self, task: Task, items: Iterator[Item] | None = None) -> Iterator[Item]:
+        """Yield the task's results in input order. An item that it fails on becomes a record."""
+        return self.enter_context(closing(self._map(task, items or self.items())))
+
+    def reported(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Pass items on, counting failures and printing what is to be said of each."""
+        shows_progress = sys.stderr.isatty() and not self.args.quiet
+        progress = None
+        for count, item in enumerate(items):
+            if shows_progress and count == 2:  # Not for one image, whose start-up time counts.
+                progress = self.enter_context(self._progress_bar(count))
+            self.failures += item.error is not None
+            if item.notice and (item.error or not self.args.quiet):
+                if progress:
+                    progress.clear()
+                say(self.args.tool, item.name, item.notice)
+            elif item.error and not self._inherited:
+                self._inherited.append(item)
+            if progress is not None:
+                progress.update()
+            yield item
+
+    def write(self, items: Iterator[Item], role: str, *, binary: bool = True) -> None:
+        """Write plain files into a folder, one plain file, or a stream, as the contract says."""
+        output = self.args.output
+        if is_folder(output):
+            for _ in self.reported(self.outputs.write_folder(items, output, role)):
+                pass
+            return
+        first = list(islice(items, 1))
+        results = self.reported(chain(first, items))
+        if self.gives_stream:
+            if output and suffix_of_name(output) in IMAGE_SUFFIXES | {".npy", ".npz"}:
+                raise UsageError(f"{output}: these inputs give a stream: use -o DIR/ or FILE.tar")
+            from ..io.streams import write_stream
+
+            with self.outputs.open(output) as file:
+                write_stream(results, file)
+            return
+        for item in results:
+            if item.error is None:
+                data = item.members[role].data
+                with self.outputs.open(output, binary=binary or not _is_text(data)) as file:
+                    file.write(data)
+
+    def write_lines(self, records: Iterable[dict[str, Any]]) -> None:
+        with self.outputs.open(self.args.output, binary=False) as file:
+            for record in records:
+                write_line(file, record)
+
+    @property
+    def gives_stream(self) -> bool:
+        """Valid once the first item has been read."""
+        return bool(self.inputs.is_collection or self.args.stream or self.args.files_from)
+
+    def status(self) -> int:
+        for item in self._inherited:
+            say(self.args.tool, item.name, f"failed in an earlier stage: {item.error}")
+        return 1 if self.failures else 0
+
+    def _map(self, task: Task, items: Iterator[Item]) -> Generator[Item, None, None]:
+        guarded = partial(_guarded, task)
+        first = list(islice(items, self.args.jobs))
+        if len(first) > 1:
+            from .workers import parallel_map
+
+            jobs = len(first)
+            yield from parallel_map(guarded, chain(_drained(first), items), jobs)
+        else:
+            for item in chain(_drained(first), items):
+                yield from guarded(item)
+
+    def _progress_bar(self, done: int) -> Any:
+        from tqdm import tqdm
+
+        tqdm.monitor_interval = 0
+        args = self.args
+        countable = not (self.inputs.has_stream or args.subset or args.shard)
+        total = len(self.inputs.entries) * (2 if getattr(args, "pairs", False) else 1)
+        return tqdm(
+            desc=f"steg-{args.tool}",
+            total=total if countable else None,
+            initial=done,
+            unit=" items",
+            leave=False,
+            delay=0.5,
+        )
+
+
+def write_line(file: BinaryIO, record: dict[str, Any]) -> None:
+    """Write a whole line at once, so that parallel runs can share a pipe."""
+    file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
+    file.flush()
+
+
+def _guarded(task: Task, item: Item) -> list[Item]:
+    if item.error is not None:
+        return [item]
+    try:
+        item = item.loaded()
+        return task(item)
+    except Exception as error:  # One bad file must not stop a folder.
+        return [item.failed(reason_for(error))]
+
+
+def _drained(items: list[Item]) -> Iterator[Item]:
+    """Yield from a list without keeping its items alive."""
+    while items:
+        yield items.pop(0)
+
+
+def _is_text(data: bytes) -> bool:
+    text = data.decode(errors="surrogateescape")
+    return all(character.isprintable() or character in "\t\r\n" for character in text)

@@ -1,0 +1,85 @@
+"""Feature vectors of items: computing, reading and writing them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..errors import StegError
+from ..io.arrays import array_header, decode_array, encode_array
+from ..io.items import Item, Member
+from ..io.signatures import suffix_of_name
+from ..registry import FEATURES
+from .runner import Run
+
+
+def with_features(item: Item, name: str) -> Item:
+    """Return the item with its image replaced by features."""
+    from ..io.images import decode_image
+    from .carrier import content_hash
+
+    image = decode_image(item.data("image"))
+    vector = FEATURES[name](image.pixels())
+    step = {"tool": "steg-features", "method": name, "content": content_hash(image)}
+    return item.after(step, features=Member(".npy", encode_array(vector)), image=None)
+
+
+def feature_set(item: Item) -> str | None:
+    """Return the name of the item's features. Plain NPY files have none."""
+    return item.step("steg-features").get("method")
+
+
+def describe(kind: dict[str, Any]) -> str:
+    return f"{kind['name'] or 'unnamed'} ({kind['size']} values)"
+
+
+def feature_vector(item: Item) -> np.ndarray:
+    vector = decode_array(item.data("features"))
+    if vector.ndim != 1 or not vector.size:
+        raise StegError(f"an array of shape {vector.shape} is not a feature vector")
+    with np.errstate(over="ignore"):
+        vector = vector.astype(np.float32, copy=False)
+    if not np.isfinite(vector).all():
+        raise StegError("the features hold NaN or infinite values")
+    return vector
+
+
+def rows_as_items(items: Iterable[Item]) -> Iterator[Item]:
+    """Replace each plain NPY matrix by its rows, whose numbers serve as their sources."""
+    for item in items:
+        matrix = _matrix(item)
+        if matrix is None:
+            yield item
+            continue
+        for index, row in enumerate(matrix):
+            row_item = Item(f"{item.name}[{index}]", str(index), str(index), item.label)
+            yield row_item.holding(encode_array(row))
+
+
+def write_matrix(job: Run, items: Iterable[Item]) -> None:
+    """Write one row for each item, or nothing: a missing row would shift all later ones."""
+    import shutil
+    import tempfile
+
+    with job.outputs.open(job.args.output) as file, tempfile.TemporaryFile() as rows:
+        shape = (0, 0)
+        for item in job.reported(items):
+            if item.error is None:
+                vector = feature_vector(item)
+                rows.write(vector.data)
+                shape = (shape[0] + 1, vector.size)
+        if job.failures:
+            raise StegError(f"{job.args.output}: not written, as it would lack the failed items")
+        rows.seek(0)
+        file.write(array_header(shape, np.dtype(np.float32)))
+        shutil.copyfileobj(rows, file)
+
+
+def _matrix(item: Item) -> np.ndarray | None:
+    if item.history or (item.path and suffix_of_name(item.path) != ".npy"):
+        return None
+    try:
+        array = decode_array(item.loaded().data("features"))
+    except (StegError, OSError):
+        return None  # The task meets the same fault, and reports it for the item.
+    return array if array.ndim == 2 and min(array.shape) > 0 else None

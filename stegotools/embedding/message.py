@@ -1,0 +1,146 @@
+"""Real messages: encrypted, authenticated, and found again with the key alone.
+
+The format is in docs/messages.md. The body goes in first, in a secret order. The preamble (the
+salt, and an encrypted header that says how to read the body) is a syndrome of the whole cover in
+a public order, and is set last, by changing only elements that the body left spare.
+"""
+
+import os
+import struct
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+
+from ..errors import StegError
+from . import planes, stc
+from .layers import Layout, bit_capacity, embed_bits, extract_bits
+from .order import permutation
+from .sender import allowed_costs
+
+_CONTEXT = b"stegotools message 1"  # The format's version lives here, and nowhere in the image.
+_SALT_BYTES = 16
+_TAG_BYTES = 16
+_HEADER = struct.Struct("<IHHBB")
+_CLUSTERED = 0x80
+_PREAMBLE_BITS = 8 * (_SALT_BYTES + _HEADER.size)
+_PREAMBLE_HEIGHT = 10
+_NONCE = bytes(12)  # Each salt gives a new key, which encrypts one message.
+_ATTEMPTS = 8
+
+OVERHEAD_BITS = _PREAMBLE_BITS + 8 * _TAG_BYTES
+
+
+class NoMessage(StegError):
+    def __init__(self) -> None:
+        super().__init__("no message for this key")
+
+
+class _Secrets(NamedTuple):
+    cipher: ChaCha20Poly1305
+    seed: bytes
+    header_mask: bytes
+
+
+def capacity(cover: np.ndarray, costs: np.ndarray, *, cluster: bool = False) -> int | None:
+    """Return the most bytes that `hide` takes, or None if not even an empty message fits."""
+    checked = allowed_costs(cover, costs)
+    bits = bit_capacity(cover, checked, cluster=cluster, spare_bits=_PREAMBLE_BITS)
+    return bits // 8 - _TAG_BYTES if bits >= 8 * _TAG_BYTES else None
+
+
+def hide(
+    cover: np.ndarray,
+    costs: np.ndarray,
+    message: bytes,
+    key: bytes,
+    *,
+    height: int = 10,
+    cluster: bool = False,
+) -> np.ndarray:
+    """Return a stego that differs from the integer array `cover` by +-1, where that costs least.
+
+    `costs` has shape (2, *cover.shape): +1 first, then -1, and `inf` where forbidden.
+    """
+    costs = allowed_costs(cover, costs)
+    available = capacity(cover, costs, cluster=cluster)
+    if available is None:
+        raise StegError("too small, or too few changes are allowed, to hold any message")
+    if len(message) > available:
+        raise StegError(f"the message needs {len(message)} bytes, but only {available} fit")
+    for _ in range(_ATTEMPTS):  # A new salt gives a new order, which may avoid a wet stretch.
+        try:
+            return _hide(cover, costs, message, key, height, cluster)
+        except stc.NoSolution:
+            continue
+    raise StegError(f"the code found no room for {len(message)} bytes: try a shorter message")
+
+
+def reveal(stego: np.ndarray, key: bytes) -> bytes:
+    """Return the message that `hide` put into an array of this shape, or raise NoMessage."""
+    if stego.size < _PREAMBLE_BITS:
+        raise NoMessage
+    preamble = planes.read(stego, 0, _public_order(stego), _PREAMBLE_BITS, _PREAMBLE_HEIGHT)
+    salt, masked = np.split(np.packbits(preamble), [_SALT_BYTES])
+    secrets = _derive(key, salt.tobytes())
+    length, upper, spare, mode, dense = _HEADER.unpack(_xor(masked.tobytes(), secrets.header_mask))
+    layout = Layout(upper, spare, mode & ~_CLUSTERED, bool(mode & _CLUSTERED), dense)
+    count = 8 * (length + _TAG_BYTES)
+    if count > 2 * stego.size or layout.height not in (*stc.HEIGHTS, stc.PLAIN):
+        raise NoMessage
+    try:
+        body = np.packbits(extract_bits(stego, count, layout, seed=secrets.seed))
+        return secrets.cipher.decrypt(_NONCE, body.tobytes(), None)
+    except (InvalidTag, StegError):
+        raise NoMessage from None
+
+
+def _hide(
+    cover: np.ndarray, costs: np.ndarray, message: bytes, key: bytes, height: int, cluster: bool
+) -> np.ndarray:
+    salt = os.urandom(_SALT_BYTES)
+    secrets = _derive(key, salt)
+    body = _bits(secrets.cipher.encrypt(_NONCE, message, None))
+    stego, layout, spare = embed_bits(
+        cover,
+        costs,
+        body,
+        seed=secrets.seed,
+        height=height,
+        cluster=cluster,
+        spare_bits=_PREAMBLE_BITS,
+    )
+    mode = height | _CLUSTERED * cluster
+    header = _HEADER.pack(len(message), layout.upper_share, layout.spare_share, mode, layout.dense)
+    preamble = _bits(salt + _xor(header, secrets.header_mask))
+    canvas = planes.Canvas(stego, costs.reshape(2, -1))
+    canvas.frozen = ~spare.ravel()
+    del stego, spare  # Large images need the memory.
+    order, alone = _public_order(cover), layout.upper_share == 0
+    canvas.write(0, order, canvas.lower_costs(order, alone), preamble, _PREAMBLE_HEIGHT, alone)
+    return canvas.stego.reshape(cover.shape)
+
+
+@lru_cache(maxsize=1)  # A sender reads its own message back.
+def _derive(key: bytes, salt: bytes) -> _Secrets:
+    """Argon2id with the second recommended setting of RFC 9106: 64 MiB, three passes."""
+    kdf = Argon2id(
+        salt=salt, length=64 + _HEADER.size, iterations=3, lanes=4, memory_cost=1 << 16, ad=_CONTEXT
+    )
+    material = kdf.derive(key)
+    return _Secrets(ChaCha20Poly1305(material[:32]), material[32:64], material[64:])
+
+
+def _public_order(elements: np.ndarray) -> np.ndarray:
+    return permutation(elements.size, _CONTEXT)
+
+
+def _bits(data: bytes) -> np.ndarray:
+    return np.unpackbits(np.frombuffer(data, np.uint8))
+
+
+def _xor(data: bytes, mask: bytes) -> bytes:
+    return bytes(a ^ b for a, b in zip(data, mask, strict=True))

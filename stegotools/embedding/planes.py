@@ -1,0 +1,78 @@
+"""Writing and reading one bit plane of integers with a syndrome-trellis code.
+
+Of the changes +1 and -1, the near one flips only the lowest bit (plane 0), and the far one flips
+the next bit (plane 1) too. So plane 1 is written first, with far changes, and plane 0 then with
+near changes of the elements that are still untouched.
+"""
+
+import numpy as np
+
+from ..kernels import gibbs
+from . import stc
+
+_CHUNK = 1 << 15
+
+
+class Canvas:
+    """A stego in the making. `costs` are checked ones, of shape (2, n)."""
+
+    def __init__(self, cover: np.ndarray, costs: np.ndarray) -> None:
+        self.stego = cover.flatten()
+        self.costs = costs
+        self.frozen = np.zeros(cover.size, bool)
+
+    def upper_costs(self, order: np.ndarray, slope: float) -> np.ndarray:
+        """Return the log odds against flipping plane 1, for the optimal sender at this slope."""
+        costs = np.empty(order.size, np.float32)
+        for start in range(0, order.size, _CHUNK):
+            part = slice(start, start + _CHUNK)
+            near, costs[part] = self._near_and_far(order[part].astype(np.intp))
+            gibbs.upper_costs(near, costs[part], slope)
+        return costs
+
+    def lower_costs(self, order: np.ndarray, alone: bool) -> np.ndarray:
+        """Return the costs of flipping plane 0. If it is `alone` in use, either change serves."""
+        costs = np.empty(order.size, np.float32)
+        for start in range(0, order.size, _CHUNK):
+            places = order[start : start + _CHUNK].astype(np.intp)
+            free = np.flatnonzero(~self.frozen.take(places))
+            near, far = self._near_and_far(places.take(free))
+            costs[start : start + _CHUNK] = np.inf
+            costs[start + free] = np.minimum(near, far) if alone else near
+        return costs
+
+    def write(
+        self,
+        plane: int,
+        order: np.ndarray,
+        costs: np.ndarray,
+        message: np.ndarray,
+        height: int,
+        alone: bool = False,
+    ) -> None:
+        """Make a plane of the elements in `order` carry `message`, or raise NoSolution."""
+        places = order[stc.find_flips(_plane(self.stego, plane, order), costs, message, height)]
+        goes_far = np.greater(*self._near_and_far(places)) if alone else plane == 1
+        goes_up = (self.stego[places] & 1) == goes_far
+        self.stego[places[goes_up]] += 1
+        self.stego[places[~goes_up]] -= 1
+        self.frozen[places] = True
+
+    def _near_and_far(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        size = self.stego.size
+        minus_is_near = (self.stego.take(places) & 1).astype(np.intp) * size
+        return self.costs.take(places + minus_is_near), self.costs.take(
+            places + size - minus_is_near
+        )
+
+
+def read(stego: np.ndarray, plane: int, order: np.ndarray, bits: int, height: int) -> np.ndarray:
+    """Return the message that `Canvas.write` put into a plane."""
+    return stc.syndrome(_plane(stego.ravel(), plane, order), bits, height)
+
+
+def _plane(values: np.ndarray, plane: int, order: np.ndarray) -> np.ndarray:
+    bits = np.empty(order.size, np.uint8)
+    for start in range(0, order.size, _CHUNK):
+        bits[start : start + _CHUNK] = values.take(order[start : start + _CHUNK]) >> plane & 1
+    return bits

@@ -1,0 +1,66 @@
+"""NPY and NPZ as bytes. `np.load` fails on pipes and allocates whatever a header claims."""
+
+import io
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import StegError
+from .signatures import MAX_FILE_BYTES
+
+
+def array_header(shape: tuple[int, ...], dtype: np.dtype) -> bytes:
+    """Return what precedes the data of a C-ordered array in an NPY file."""
+    buffer = io.BytesIO()
+    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(buffer, header)
+    return buffer.getvalue()
+
+
+def encode_array(array: np.ndarray) -> bytes:
+    return array_header(array.shape, array.dtype) + np.ascontiguousarray(array).data
+
+
+def decode_array(data: bytes) -> np.ndarray:
+    """Return a read-only view of the numbers in an NPY file."""
+    file = io.BytesIO(data)
+    try:
+        if np.lib.format.read_magic(file) == (1, 0):
+            shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+        else:
+            shape, fortran_order, dtype = np.lib.format.read_array_header_2_0(file)
+    except Exception as error:  # The header is parsed as Python, which fails in many ways.
+        raise StegError("not an NPY file, or one with a damaged header") from error
+    if dtype.kind not in "biuf" or min(shape, default=0) < 0:
+        raise StegError(f"the NPY file holds {dtype} of shape {shape}, not an array of numbers")
+    needed, present = math.prod(shape) * dtype.itemsize, len(data) - file.tell()
+    if present != needed:
+        cause = "is cut short" if present < needed else "is followed by other data"
+        raise StegError(f"the NPY file {cause}: {present} bytes where its header says {needed}")
+    values = np.frombuffer(data, dtype, offset=file.tell())
+    return values.reshape(shape, order="F" if fortran_order else "C")
+
+
+def encode_archive(members: Mapping[str, bytes]) -> bytes:
+    """Return a zip file, such as an NPZ, whose bytes depend on its members alone."""
+    import zipfile
+
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data)
+    return buffer.getvalue()
+
+
+def decode_archive(data: bytes) -> dict[str, bytes]:
+    """Return the members of a zip file, in its order."""
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise ValueError(f"it unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
+            return {name: archive.read(name) for name in archive.namelist()}
+    except Exception as error:  # Each of zipfile's decompressors has errors of its own.
+        raise StegError(f"not a readable NPZ file: {error}") from error

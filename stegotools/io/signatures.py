@@ -1,0 +1,44 @@
+"""Telling kinds of input apart, by name and by first bytes."""
+
+import os
+
+MAX_FILE_BYTES = 1 << 33  # Above the costs of the largest image that is read.
+HEAD_BYTES = 512  # One tar header.
+
+IMAGE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in ("png", "apng", "pgm", "ppm", "pnm", "pbm", "bmp", "tif", "tiff", "gif", "webp")
+) | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"}
+
+_PNG = b"\x89PNG\r\n\x1a\n"
+_SUFFIX_BY_START = {
+    _PNG: ".png",
+    b"\xff\xd8": ".jpg",
+    b"P5": ".pgm",
+    b"P6": ".ppm",
+    b"BM": ".bmp",
+    b"II*\0": ".tif",
+    b"MM\0*": ".tif",
+    b"\x93NUMPY": ".npy",
+    b"PK\3\4": ".npz",
+}
+
+
+def suffix_of_name(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def suffix_of_content(data: bytes) -> str:
+    return next((end for start, end in _SUFFIX_BY_START.items() if data.startswith(start)), "")
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
+def is_concatenation(data: bytes) -> bool:
+    """Tell whether more output of a tool follows an image, as when xargs runs it on one file."""
+    if b".item.json\0" in data or b"IEND\xaeB`\x82" + _PNG in data:
+        return True
+    # A camera's own second picture is announced by an MPF segment.
+    return data.startswith(b"\xff\xd8") and b"\xff\xd9" + data[:12] in data and b"MPF\0" not in data

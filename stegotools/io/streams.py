@@ -1,0 +1,169 @@
+"""Streams: items in a plain tar, with a count at the end. The format is in docs/streams.md."""
+
+import json
+import posixpath
+import re
+import tarfile
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, cast
+
+from ..errors import StegError
+from .items import LABELS, Item, Member
+from .signatures import MAX_FILE_BYTES, suffix_of_name
+
+VERSION = 1
+_END = "stream-end.json"
+_DESCRIPTION = re.compile(r"\d+\.item\.json")
+_MEMBER = re.compile(r"\d+\.([a-z]+)(\.[A-Za-z0-9]+|)")
+_TEXT_FIELDS = ("name", "source", "stem")
+_OPTIONAL_FIELDS = ("label", "variant", "sha256", "error")
+_BLOCK = tarfile.BLOCKSIZE
+_CUT = "the stream is cut short: a tool before this one failed, or the file is incomplete"
+_MIXED = "the stream is damaged, or mixed with other output (with xargs, use --stream and no -P)"
+
+
+def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
+    """Write items as they come. If `items` raises, the count is missing and readers refuse."""
+    count = 0
+    for count, item in enumerate(items, 1):
+        members = {f"{count:06}.{role}{m.suffix}": m.data for role, m in item.members.items()}
+        description = {
+            "version": VERSION,
+            **{field: getattr(item, field) for field in _TEXT_FIELDS + _OPTIONAL_FIELDS},
+            "history": item.history,
+            "members": {name: zlib.crc32(data) for name, data in members.items()},
+        }
+        _write_member(file, f"{count:06}.item.json", json.dumps(description).encode())
+        for name, data in members.items():
+            _write_member(file, name, data)
+        file.flush()
+    _write_member(file, _END, json.dumps({"version": VERSION, "count": count}).encode())
+    file.write(bytes(2 * _BLOCK))
+
+
+def read_stream(head: bytes, file: BinaryIO, suffixes: frozenset[str]) -> Iterator[Item]:
+    """Yield the items of one or more concatenated tars, whose first block is already read.
+
+    From other programs' tars, the files with one of `suffixes` are taken.
+    """
+    while head:
+        members = _tar_members(_Forward(head, file))
+        yield from _items(members, suffixes)
+        while (head := file.read(_BLOCK)) and not any(head):
+            pass
+
+
+def _write_member(file: BinaryIO, name: str, data: bytes) -> None:
+    header = tarfile.TarInfo(name)
+    header.size = len(data)
+    file.writelines((header.tobuf(tarfile.USTAR_FORMAT), data, bytes(-len(data) % _BLOCK)))
+
+
+class _Forward:
+    """Lets tarfile seek forwards in a pipe, so that it neither buffers nor reads ahead."""
+
+    def __init__(self, head: bytes, file: BinaryIO) -> None:
+        self.head, self.file = head, file
+        self.position = 0
+        self.last = b""
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= MAX_FILE_BYTES:
+            raise StegError(f"a member of the stream is over the {MAX_FILE_BYTES >> 30} GiB limit")
+        self.last, self.head = self.head or self.file.read(size), b""
+        if len(self.last) < size:
+            raise StegError(_CUT)
+        self.position += size
+        return self.last
+
+    def seek(self, position: int) -> None:
+        while self.position != position:
+            self.read(min(position - self.position, 1 << 20))
+
+    def tell(self) -> int:
+        return self.position
+
+
+_Entry = tuple[tarfile.TarInfo, _Forward]
+
+
+def _tar_members(file: _Forward) -> Iterator[_Entry]:
+    """Yield each header of one tar, with the file positioned at its data."""
+    try:
+        archive = tarfile.TarFile(fileobj=cast(BinaryIO, file))
+        while header := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # It keeps every header.
+            yield header, file
+    except tarfile.TarError as error:
+        raise StegError(_MIXED) from error
+    if any(file.last):  # tarfile takes a damaged header for the end of the archive.
+        raise StegError(_MIXED)
+
+
+def _items(entries: Iterator[_Entry], suffixes: frozenset[str]) -> Iterator[Item]:
+    count = 0  # Of our own items since the last end member.
+    for header, file in entries:
+        name = posixpath.normpath(header.name)
+        if _DESCRIPTION.fullmatch(name):
+            count += 1
+            yield _described_item(_read_json(header, file), entries)
+        elif name == _END:
+            if (stated := _read_json(header, file).get("count")) != count:
+                raise StegError(f"the stream should hold {stated} items, but holds {count}")
+            count = 0
+        elif count:
+            raise StegError(_MIXED)
+        elif suffix_of_name(name) in suffixes and not header.isdir():
+            yield from _foreign_item(name, header, file)
+    if count:
+        raise StegError(_CUT)
+
+
+def _foreign_item(name: str, header: tarfile.TarInfo, file: _Forward) -> Iterator[Item]:
+    parts = [part for part in name.split("/") if part not in ("", "..")]
+    if not any(part.startswith(".") for part in parts):
+        item = Item.named(name, "/".join(parts))
+        if header.isfile() and not header.issparse():
+            yield item.holding(file.read(header.size))
+        else:
+            yield item.failed("a link or special file in the archive (tar -h stores link targets)")
+
+
+def _read_json(header: tarfile.TarInfo, file: _Forward) -> dict[str, Any]:
+    data = file.read(header.size)
+    try:
+        description = json.loads(data)
+        version = description["version"]
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        raise StegError(_MIXED) from error
+    if version != VERSION:
+        raise StegError(f"stream format {version} needs a newer release of stegotools")
+    return description
+
+
+def _described_item(description: dict[str, Any], entries: Iterator[_Entry]) -> Item:
+    history, checksums = description.get("history"), description.get("members")
+    if not (
+        all(isinstance(description.get(field), str) for field in _TEXT_FIELDS)
+        and all(isinstance(description.get(field), str | None) for field in _OPTIONAL_FIELDS)
+        and description.get("label") in (*LABELS, None)
+        and isinstance(history, list)
+        and all(isinstance(step, dict) for step in history)
+        and isinstance(checksums, dict)
+    ):
+        raise StegError(_MIXED)
+    members = {}
+    for name, checksum in checksums.items():
+        entry, match = next(entries, None), _MEMBER.fullmatch(name)
+        if entry is None:
+            raise StegError(_CUT)
+        header, file = entry
+        if not match or posixpath.normpath(header.name) != name:
+            raise StegError(_MIXED)
+        data = file.read(header.size)
+        if zlib.crc32(data) != checksum:
+            raise StegError(_MIXED)
+        members[match[1]] = Member(match[2], data)
+    fields: dict[str, Any] = {f: description.get(f) for f in _TEXT_FIELDS + _OPTIONAL_FIELDS}
+    return Item(**fields, history=tuple(history), members=members)
