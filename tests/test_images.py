@@ -307,6 +307,7 @@ def test_a_damaged_file_is_refused_quietly_or_still_writes_exactly(data, capfd):
         (FILES["TIFF"][:18] + struct.pack("<I", 2**30) + FILES["TIFF"][22:], "exceed the limit"),
         (b"GIF89a\xff\xff\xff\xff" + encoded(SMALL, "GIF")[10:], "exceeds the limit"),
         (png(16000, 16000, zlib.compress(bytes(999))), "too little data"),
+        (FILES["TIFF"][:18] + struct.pack("<I", 2**20) + FILES["TIFF"][22:], "too little data"),
         (png(2, 3, zlib.compress(bytes(6))), "ends early"),
         (png(2, 2, zlib.compress(bytes(6))[:-1] + b"x"), "bad compressed data"),
         (png(1, 1, zlib.compress(b"\5\0")), "unknown filter"),

@@ -222,6 +222,14 @@ def test_zeros_after_the_last_scan_are_padding_and_other_bytes_are_damage():
         decode_image(data[:-2] + bytes(range(99)) + data[-2:])
 
 
+def test_a_camera_that_fills_the_last_byte_with_zeros():
+    # A flat middle-grey block is the six bits 00 1010, so three of them end in 10.
+    data = jpeg(np.full((8, 24), 128, np.uint8))
+    assert data[-3] == 0b10_111111
+    data = data[:-3] + b"\x80" + data[-2:]
+    assert decode_image(data).encode([]) == data
+
+
 def test_what_cannot_be_written_is_refused():
     cover = decode_image(COVERS["grey"])
     (plane,) = cover.coefficients

@@ -10,15 +10,15 @@ from . import tiff_tags as tag
 from .raster import MAX_PIXELS, Raster, check_size, cut_short, damaged, splice
 from .tiff_tags import Directories
 
-_RAW, _PACKBITS = 1, 32773
+_RAW, _PACKBITS, _LZMA, _ZSTD = 1, 32773, 34925, 50000
 # Lossless methods, by Pillow's names.
 _METHODS = {
     5: "tiff_lzw",
     8: "tiff_adobe_deflate",
     32946: "tiff_adobe_deflate",
     _PACKBITS: "packbits",
-    34925: "lzma",
-    50000: "zstd",
+    _LZMA: "lzma",
+    _ZSTD: "zstd",
 }
 _WHITE_IS_ZERO, _GREY, _RGB, _PALETTE = range(4)
 _PREMULTIPLIED, _ALPHA = 1, 2
@@ -114,6 +114,9 @@ class _Page:
         check_size(canvas_rows, across * columns)
         self.block_rows, self.block_columns = rows, columns
         self.line_size = columns * count // self.planes * self.dtype.itemsize
+        best_ratio = {_RAW: 1, _LZMA: 2**16, _ZSTD: 2**16}.get(self.method, 2**12)
+        if self.planes * canvas_rows * across * self.line_size > best_ratio * sum(sizes):
+            raise damaged("TIFF", f"too little data for {self.width}x{self.height} pixels")
         self.canvas = np.empty((canvas_rows, across * columns, count), self.dtype.newbyteorder("="))
         for plane, extents in enumerate(np.split(np.array(self.extents), self.planes)):
             blocks = self._blocks(self.canvas, plane)
@@ -172,7 +175,7 @@ class _Page:
         size, total = self.block_rows * self.line_size, count * self.line_size
         needed = [min(size, total - start) for start in range(0, total, size)]
         if any(len(block) < need for block, need in zip(blocks, needed, strict=True)):
-            raise damaged("TIFF", f"too little data for {self.width}x{self.height} pixels")
+            raise damaged("TIFF", "a strip or tile is too short")
         joined = b"".join(block[:need] for block, need in zip(blocks, needed, strict=True))
         return np.frombuffer(joined, np.uint8).reshape(count, -1)
 
