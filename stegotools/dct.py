@@ -1,5 +1,7 @@
 """JPEG's 8x8 block DCT, on planes that keep each block's coefficients in the block's place."""
 
+from functools import cache
+
 import numpy as np
 
 from .errors import StegError
@@ -25,6 +27,18 @@ _FIXED_POINT = np.array([
     [  8192,  -6437,  -4433,  11362,  -8192,  -2261,  10704,  -9633],
     [  8192,  -9633,   4433,   2259,  -8192,  11362, -10704,   6436],
     [  8192, -11363,  10703,  -9633,   8192,  -6437,   4433,  -2260],
+])  # fmt: skip
+
+# The luminance table of the JPEG standard's Annex K, which libjpeg calls quality 50.
+_ANNEX_K = np.array([
+    [16, 11, 10, 16,  24,  40,  51,  61],
+    [12, 12, 14, 19,  26,  58,  60,  55],
+    [14, 13, 16, 24,  40,  57,  69,  56],
+    [14, 17, 22, 29,  51,  87,  80,  62],
+    [18, 22, 37, 56,  68, 109, 103,  77],
+    [24, 35, 55, 64,  81, 104, 113,  92],
+    [49, 64, 78, 87, 103, 121, 120, 101],
+    [72, 92, 95, 98, 112, 100, 103,  99],
 ])  # fmt: skip
 
 _STRIP_SIZE = 1 << 14
@@ -68,10 +82,27 @@ def decode(coefficients: np.ndarray, table: np.ndarray) -> np.ndarray:
     return pixels.reshape(coefficients.shape)
 
 
+def encode(pixels: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Return the int16 coefficients of uint8 pixels, exactly as libjpeg rounds them."""
+    rows = block_rows(_whole_blocks(pixels))
+    coefficients = np.empty(rows.shape, np.int16)
+    steps = 8 * table_row(table, rows.shape[2])
+    # Rows keep two fractional bits, and the result three.
+    left, right = _FIXED_POINT.T / 2**15, _FIXED_POINT / 2**11
+    for strip in strips(rows):
+        across = (rows[strip] - 128.0).reshape(-1, 8) @ right
+        across += 0.5
+        levels = left @ np.floor(across, out=across).reshape(-1, *steps.shape)
+        levels += 0.5
+        np.floor(levels, out=levels)
+        levels /= steps
+        coefficients[strip] = levels + np.copysign(0.5, levels)
+    return coefficients.reshape(-1, rows.shape[2])
+
+
 def unrounded_coefficients(pixels: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Return what a JPEG encoder would round, as float64. Edges repeat to fill the last blocks."""
-    padded = np.pad(pixels, [(0, -side % 8) for side in pixels.shape], "edge")
-    plane = _transform(np.subtract(padded, 128, dtype=np.float64, order="C"), BASIS)
+    plane = _transform(np.subtract(_whole_blocks(pixels), 128, dtype=np.float64, order="C"), BASIS)
     block_rows(plane)[:] /= table_row(table, plane.shape[1])
     return plane
 
@@ -88,6 +119,29 @@ def table_row(table: np.ndarray, width: int, dtype: type = np.float64) -> np.nda
     if np.shape(table) != (8, 8) or not np.min(table) > 0:
         raise StegError("a quantisation table holds 8x8 positive steps")
     return np.tile(np.asarray(table, dtype), width // 8)
+
+
+def table_scale(table: np.ndarray) -> float:
+    """Return how much coarser a table is than that of quality 50.
+
+    libjpeg's table of quality Q gives 50 / Q below 50, and 2 - Q / 50 from there. Any other table
+    is placed between the two of those whose steps have the nearest sums.
+    """
+    scales, sums = _standard_tables()
+    return float(np.interp(table_row(table, 8).clip(max=255).sum(), sums, scales))
+
+
+@cache
+def _standard_tables() -> tuple[np.ndarray, np.ndarray]:
+    """Return the scales of libjpeg's baseline tables and the sums of their steps, finest first."""
+    quality = np.arange(100, 0, -1)
+    percent = np.where(quality < 50, 5000 / quality, 200 - 2 * quality)
+    tables = (np.outer(percent.astype(int), _ANNEX_K) + 50) // 100
+    return percent / 100, tables.clip(1, 255).sum(axis=1)
+
+
+def _whole_blocks(pixels: np.ndarray) -> np.ndarray:
+    return np.pad(pixels, [(0, -side % 8) for side in pixels.shape], "edge")
 
 
 def _float_copy(plane: np.ndarray) -> np.ndarray:

@@ -1,0 +1,45 @@
+"""CDF: the cross-domain features, SPAM with CC-PEV, as Filler and Fridrich (2011) use them."""
+
+import numpy as np
+
+from ..dct import decompress, encode
+from ..errors import StegError
+from . import ccpev
+from .jpeg import columns
+from .spam import spam
+
+_QUALITY_100 = np.ones((8, 8), np.int32)
+_LUMINANCE = np.array([19595, 38470, 7471], np.int32)  # libjpeg's weights of R, G and B, in 2**-16.
+
+
+def cdf(
+    coefficients: np.ndarray, *, table: np.ndarray, crop: tuple[int, int] = (4, 4)
+) -> np.ndarray:
+    """Return the 1,234 features, as float32, of a plane (H, W) of quantised coefficients.
+
+    SPAM of the pixels, neither rounded nor clipped, comes first, and CC-PEV second.
+    """
+    second = ccpev.ccpev(coefficients, table=table, crop=crop)
+    return np.concatenate([spam(decompress(coefficients, table, np.float64)), second])
+
+
+def pixel_cdf(samples: np.ndarray, *, crop: tuple[int, int] = (4, 4)) -> np.ndarray:
+    """Return the 1,234 features, as float32, of uint8 samples (H, W), (H, W, 1) or (H, W, 3).
+
+    SPAM of the samples comes first, and then CC-PEV of their luminance compressed at quality 100.
+    """
+    if samples.dtype != np.uint8 or samples.shape[2:] not in ((), (1,), (3,)):
+        raise StegError("CDF compresses the image to JPEG, so it needs 8-bit grey or RGB pixels")
+    first = spam(samples)
+    if samples.shape[2:] == (3,):
+        grey = ((np.einsum("ijk,k", samples, _LUMINANCE) + 2**15) >> 16).astype(np.uint8)
+    else:
+        grey = samples.reshape(samples.shape[:2])
+    second = ccpev.ccpev(encode(grey, _QUALITY_100), table=_QUALITY_100, crop=crop)
+    return np.concatenate([first, second])
+
+
+def submodels() -> dict[str, range]:
+    """Return the columns of SPAM's two halves, and of CC-PEV's submodels."""
+    sizes = {name: len(places) for name, places in ccpev.submodels().items()}
+    return columns({"spam_straight": 343, "spam_diagonal": 343} | sizes)

@@ -1,0 +1,96 @@
+"""GFR: histograms of Gabor filter residuals (Song, Liu, Yang, Luo, Zhang 2015).
+
+Once a window is folded in four, a filter and its mirror image are the sum and the difference of two
+products of 16 terms. BLAS computes these in float32, and the kernel computes anew in float64 the
+few residuals that lie too near a half to be sure of their level.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from ..dct import table_scale
+from ..kernels.phases import count_mirrored
+from . import phases
+from .jpeg import checked_plane, columns
+
+_SIGMAS = (0.5, 0.75, 1, 1.25)
+_ANGLES = 17  # From 0 to pi / 2. The other 15 of the 32 are their mirror images.
+# Bounds the error of a float32 residual, relative to the sum of its terms' sizes: 3 roundings in
+# the inputs, 17 in the products and sums, and a margin.
+_ROUNDING = 22 * 2.0**-24
+
+
+def gfr(coefficients: np.ndarray, *, table: np.ndarray) -> np.ndarray:
+    """Return the 17,000 features, as float32, of a plane (H, W) of quantised coefficients.
+
+    Their order is that of an array (even or odd, scale, angle, row class, column class, level) of
+    shape (2, 4, 17, 5, 5, 5).
+    """
+    plane = checked_plane(coefficients, "GFR", side=16)
+    filters = (_filters() / steps(table).reshape(4, 1, 1, 1)).reshape(-1, 8, 8)
+    bank = _folded(filters)
+    gains = 4 * np.abs(bank).reshape(2, -1, 16).sum(axis=(0, 2), dtype=np.float64)
+    counts = phases.counters(len(filters))
+    for tile in phases.tiles(plane, table):
+        low, high = np.nanmin(tile), np.nanmax(tile)
+        tile -= (low + high) / 2  # The filters sum to zero, and small pixels make small errors.
+        errors = _ROUNDING * gains * (high - low) / 2 + 1e-6  # Adding the half rounds too.
+        folds, parts = (_room(rows, tile.shape[1] - 8) for rows in (16, bank.shape[1]))
+        count_mirrored(tile, filters, bank, errors, folds, parts, counts)
+    return phases.frequencies(counts, plane.shape, votes=2)
+
+
+def steps(table: np.ndarray) -> np.ndarray:
+    """Return the quantisation steps of the four scales.
+
+    The authors give 2, 4, 6, 8 for quality 75 and a quarter of that for quality 95. Other tables
+    get the straight line through these two.
+    """
+    return (0.125 + 3.75 * table_scale(table)) * np.arange(1, 5)
+
+
+def submodels() -> dict[str, range]:
+    """Return the columns of each filter, named by its phase, its sigma and its angle in pi / 32."""
+    return columns(
+        {
+            f"{phase}_{sigma}_{angle}": phases.SIZE
+            for phase in ("even", "odd")
+            for sigma in _SIGMAS
+            for angle in range(_ANGLES)
+        }
+    )
+
+
+@cache
+def _filters() -> np.ndarray:
+    """Return the Gabor filters: (even or odd, scale, angle, 8, 8)."""
+    sigma = np.reshape(_SIGMAS, (4, 1, 1, 1))
+    angle = np.arange(_ANGLES).reshape(-1, 1, 1) * np.pi / 32
+    y, x = np.mgrid[3.5:-4:-1, -3.5:4]
+    along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+    envelope = np.exp(-(along**2 + across**2 / 4) / (2 * sigma**2))
+    wave = 2 * np.pi * 0.56 / sigma * along
+    even, odd = envelope * np.cos(wave), envelope * np.sin(wave)
+    # The authors' program reaches a zero sum by taking from each tap in proportion to its size.
+    size = np.abs(even)
+    even -= size * even.sum(axis=(2, 3), keepdims=True) / size.sum(axis=(2, 3), keepdims=True)
+    return np.stack([even, odd])
+
+
+def _folded(filters: np.ndarray) -> np.ndarray:
+    """Split filters into the parts that are even, odd across, odd both ways and odd down.
+
+    Returns their upper left quarters, (4, 68, 16). The even filters have only the first and third.
+    """
+    left, right = filters[:, :4, :4], filters[:, :4, :3:-1]
+    kept, negated = (np.reshape(part / 2, (2, -1, 16)) for part in (left + right, left - right))
+    return np.array([kept[0], negated[1], negated[0], kept[1]], np.float32)
+
+
+def _room(rows: int, width: int) -> np.ndarray:
+    """Return four float32 matrices whose rows are an odd number of whole cache lines."""
+    pitch = 16 * (-(-width // 16) | 1)
+    room = np.empty(4 * rows * pitch + 16, np.float32)
+    skip = -room.ctypes.data % 64 // 4
+    return room[skip : skip - 16].reshape(4, rows, pitch)
