@@ -28,13 +28,15 @@ class Row(NamedTuple):
     """One comparison. `jobs` prepares the inputs, untimed, and returns our job and the peer's.
 
     A peer that no registry offers is timed by a stand-in, of which it takes `clock` times as long.
+    A method with no peer has only our job, and is held to a `budget` in seconds.
     """
 
     title: str
     peer: str
     target: float
-    jobs: Callable[[np.ndarray], tuple[Job, Job]]
+    jobs: Callable[[np.ndarray], tuple[Job, ...]]
     clock: float = 1
+    budget: float = 0
 
 
 def peer(name: str) -> ModuleType:
@@ -91,6 +93,17 @@ def features(name: str, cover: np.ndarray) -> tuple[Job, Job]:
     return partial(FEATURES[name].load(), cover), partial(theirs, cover)
 
 
+def jpeg_features(name: str, cover: np.ndarray, **steps: object) -> tuple[Job, ...]:
+    jpeg = compress(cover, 75)
+    plane, table = jpeg.coefficients[0], jpeg.tables[0]
+    ours = partial(getattr(import_module(f"stegotools.features.{name}"), name), plane, table=table)
+    if name == "ccpev":
+        return (ours,)
+    # sealwatch is handed the decoded pixels, which our time includes.
+    pixels = dct.decompress(plane, table, np.float64) - 128
+    return ours, partial(getattr(peer("sealwatch"), name).extract, pixels, **steps)
+
+
 def ensemble(_: np.ndarray) -> tuple[Job, Job]:
     pairs = 2500
     vectors = np.random.default_rng(0).standard_normal((2 * pairs, 8000), np.float32)
@@ -114,6 +127,11 @@ ROWS = {
     "simulate": Row("find lambda and simulate", "conseal", 20, sender),
     "stc": Row("ternary STC, height 10, 0.4 bpp", "0.7 x conseal's S-UNIWARD", 5, stc, clock=0.7),
     "spam": Row("SPAM", "sealwatch (Rust)", 5, partial(features, "spam")),
+    "dctr": Row("DCTR", "sealwatch", 50, partial(jpeg_features, "dctr", q=4)),
+    "gfr": Row(
+        "GFR", "sealwatch", 15, partial(jpeg_features, "gfr", quantization_steps=[2, 4, 6, 8])
+    ),
+    "ccpev": Row("CC-PEV", "none: a budget", 1, partial(jpeg_features, "ccpev"), budget=0.015),
     "ensemble": Row(
         "FLD ensemble, 2,500 pairs, 8,000 features, 50 x 1,000", "sealwatch", 4, ensemble
     ),
@@ -140,8 +158,8 @@ def main() -> None:
     print_header("job", "ours", "peer", "its time", "ratio", "target", "result")
     for name in options.names or ROWS:
         row = ROWS[name]
-        ours, theirs = race(*row.jobs(cover), repeats=options.repeats)
-        theirs *= row.clock
+        ours, *peers = race(*row.jobs(cover), repeats=options.repeats)
+        theirs = row.budget or peers[0] * row.clock
         ratio = theirs / ours
         times = duration(ours), row.peer, duration(theirs)
         print_row(
