@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 DESCRIPTION = """\
 Judge each input with a model from steg-train, and write one line of JSON for each.
 
-The inputs are features, or images, from which the model's features are computed. A higher
-score means stego; the verdict is stego above 0. Pipe labelled verdicts into steg-score."""
+The inputs are features, or images, from which the model's features are computed. A network
+takes images, and judges each one alone. A higher score means stego; the verdict is stego
+above 0. Pipe labelled verdicts into steg-score."""
 
 
 def parser() -> Parser:
@@ -37,6 +38,9 @@ def parser() -> Parser:
         listing=summaries(LEARNERS),
     )
     parser.add_argument("--model", required=True, metavar="FILE", help="a model from steg-train")
+    parser.add_argument(
+        "--device", choices=("cpu", "cuda"), help="for a network (default: cuda when present)"
+    )
     return parser
 
 
@@ -66,11 +70,31 @@ def run(args: Namespace) -> int:
             model = decode_model(data)
             if model.learner not in LEARNERS:
                 raise StegError(f"the learner {model.learner} needs a newer release of stegotools")
-            judge = _feature_judge(model)
+            is_network = LEARNERS[model.learner].takes == "image"
+            judge = _image_judge(model, args) if is_network else _feature_judge(model)
         trained_on = training_hashes(model)
         results = job.map(detect, job.items(rows_as_items(job.inputs)))
         job.write_lines(with_count(map(_record, job.reported(results))))
         return job.status()
+
+
+def _image_judge(model: Model, args: Namespace) -> Judge:
+    from ..detectors.networks.devices import choose_device
+    from ..io.images import decode_image
+    from .carrier import content_hash
+
+    score = LEARNERS[model.learner].load("scorer")(model, device=args.device)
+    if choose_device(args.device).type == "cuda":
+        args.jobs = 1  # CUDA does not survive a fork.
+    domain, kind = ("jpeg", "JPEGs") if model.settings["jpeg"] else ("pixel", "pixel images")
+
+    def judge(item: Item) -> tuple[Item, float]:
+        image = decode_image(item.data("image"))
+        if image.domain != domain:
+            raise StegError(f"the model takes {kind} only")
+        return item.after({"content": content_hash(image)}), score(image.pixels())
+
+    return judge
 
 
 def _feature_judge(model: Model) -> Judge:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
-from ..errors import StegError
-from ..registry import FEATURES, LEARNERS
+from ..errors import StegError, UsageError
+from ..registry import COSTS, FEATURES, LEARNERS
 from .options import TYPE_CHECKING, Parser, number, summaries
 
 if TYPE_CHECKING:
+    from typing import Any
+
     from ..detectors.model import Model
     from ..io.items import Item
     from .runner import Run
@@ -17,7 +20,36 @@ DESCRIPTION = """\
 Train a detector to tell stegos from covers, and write its model file.
 
 The input is a labelled stream from steg-features, or covers and stegos that pair up by
-name. The model records its feature set and hashes of its training images."""
+name. A network takes images in place of features, or with --embed covers alone. The model
+records what it takes, and hashes of its training images."""
+
+_NETWORK_OPTIONS: dict[str, dict[str, Any]] = {
+    "embed": {
+        "choices": [*COSTS, "lsbm"],
+        "metavar": "METHOD",
+        "help": "learn from covers alone, drawing changes for each batch by a cost method or lsbm",
+    },
+    "rate": {"type": number(float, 0, 1.58), "metavar": "R", "help": "the rate for --embed"},
+    "epochs": {"type": number(int, 1), "metavar": "N", "help": "run length (default: 200)"},
+    "minutes": {"type": number(float, 0.001), "metavar": "M", "help": "run length as a time"},
+    "batch": {"type": number(int, 2), "metavar": "N", "help": "pairs in a batch, per process"},
+    "crop": {"type": number(int, 16), "metavar": "N", "help": "side of the training crops"},
+    "learning_rate": {"type": number(float, 1e-9, 1), "metavar": "X", "help": "at its peak"},
+    "curriculum": {
+        "type": number(float, 1, 100),
+        "metavar": "X",
+        "help": "begin with X times the changes (default: 3; with --start, 1)",
+    },
+    "validation": {
+        "type": number(float, 0.001, 0.9),
+        "metavar": "F",
+        "help": "share of sources set aside to choose the best weights (default: 0.1)",
+    },
+    "start": {"metavar": "FILE", "help": "begin with this model's weights"},
+    "checkpoint": {"metavar": "FILE", "help": "save the run here, and resume it if FILE exists"},
+    "log": {"metavar": "FILE", "help": "write progress as JSON Lines"},
+    "device": {"choices": ("cpu", "cuda"), "help": "default: cuda when present"},
+}
 
 
 def parser() -> Parser:
@@ -49,6 +81,9 @@ def parser() -> Parser:
     searched = "(default: found by out-of-bag search)"
     add("--subspace", type=number(int, 1), metavar="N", help=f"features per learner {searched}")
     add("--learners", type=number(int, 1), metavar="N", help=f"how many learners {searched}")
+    add = parser.add_argument_group("networks").add_argument
+    for name, description in _NETWORK_OPTIONS.items():
+        add(_flag(name), **description)
     return parser
 
 
@@ -56,9 +91,41 @@ def run(args: Namespace) -> int:
     from ..io.models import encode_model
     from .examples import training_run
 
-    with training_run(args) as job, job.outputs.open(args.output) as file:
-        file.write(encode_model(_train_on_features(job)))
+    is_network = LEARNERS[args.method].takes == "image"
+    _check(args, is_network)
+    writes = not is_network or os.environ.get("RANK", "0") == "0"  # Under torchrun, the first does.
+    with (
+        training_run(args, args.start) as job,
+        job.outputs.open(args.output if writes else os.devnull) as file,
+    ):
+        if is_network:
+            from .train_network import train_on_images
+
+            model = train_on_images(job, writes=writes)
+        else:
+            model = _train_on_features(job)
+        file.write(encode_model(model))
     return 0
+
+
+def _check(args: Namespace, is_network: bool) -> None:
+    for name in ("features", "subspace", "learners") if is_network else _NETWORK_OPTIONS:
+        if vars(args)[name] is not None:
+            raise UsageError(f"{_flag(name)} does not apply to -m {args.method}")
+    rules = {
+        "--embed needs --rate": args.embed and args.rate is None,
+        "--embed takes the covers as INPUT, without --cover and --stego": args.embed and args.cover,
+        "lsbm carries one bit a sample at most": args.embed == "lsbm" and (args.rate or 0) > 1,
+        "give either --epochs or --minutes": args.epochs and args.minutes,
+        "--log and --checkpoint take the name of a file": "-" in (args.log, args.checkpoint),
+    }
+    for message, is_broken in rules.items():
+        if is_broken:
+            raise UsageError(message)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _train_on_features(job: Run) -> Model:

@@ -1,0 +1,14 @@
+"""Convolutional detectors. This package alone needs PyTorch."""
+
+from ...errors import StegError
+
+try:
+    import torch  # noqa: F401
+except ModuleNotFoundError as error:
+    raise StegError('the networks need PyTorch: pip install ".[torch]"') from error
+
+from .batches import Example
+from .scoring import scorer
+from .training import Plan, train_network
+
+__all__ = ["Example", "Plan", "scorer", "train_network"]

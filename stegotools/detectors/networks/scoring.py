@@ -1,0 +1,56 @@
+"""Scores of single images. No other image takes part, and large ones are cut into tiles."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import torch
+
+from ...errors import StegError
+from ..model import Model
+from .base import Network
+from .devices import choose_device
+from .weights import load_network
+
+
+def scorer(model: Model, *, device: str | None = None) -> Callable[[np.ndarray], float]:
+    """Return the function that gives the log odds of a stego for grey levels (H, W[, C])."""
+    network = load_network(model, choose_device(device))
+    channels = model.settings["channels"]
+
+    def score(image: np.ndarray) -> float:
+        image = np.atleast_3d(image)
+        if image.shape[2] != channels:
+            raise StegError(f"has {image.shape[2]} channels, but the model learned from {channels}")
+        return score_image(network, image)
+
+    return score
+
+
+@torch.inference_mode()
+def score_image(network: Network, image: np.ndarray, *, tile: int = 512) -> float:
+    """Return the logit of grey levels (H, W, C), in full precision.
+
+    Tiles overlap by the network's reach, so the result is that of the whole image at once.
+    """
+    device = next(network.parameters()).device
+    sums, cells = [], 0
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        for (rows, inner_rows), (columns, inner_columns) in product(
+            *(_spans(length, tile, network) for length in image.shape[:2])
+        ):
+            part = torch.from_numpy(image[None, rows, columns].astype(np.float32)).to(device)
+            maps = network.features(part.permute(0, 3, 1, 2))[..., inner_rows, inner_columns]
+            sums.append(maps.sum((2, 3)))
+            cells += maps[0, 0].numel()
+    return network.decide(torch.stack(sums).sum(0) / cells).item()
+
+
+def _spans(length: int, tile: int, network: Network) -> list[tuple[slice, slice]]:
+    """Return, along one axis, each tile's pixels with their margin, and its own cells in them."""
+    spans = []
+    for start in range(0, length, tile):
+        margin = min(start, network.reach)
+        cells = slice(margin // network.stride, (margin + tile) // network.stride)
+        spans.append((slice(start - margin, start + tile + network.reach), cells))
+    return spans

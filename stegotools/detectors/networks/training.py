@@ -1,0 +1,195 @@
+"""The training loop: schedule, curriculum, validation, checkpoints."""
+
+import math
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ...errors import StegError
+from ..model import Model
+from .batches import BLOCK, Example, Pairs, check_examples
+from .devices import agreed, choose_device, process_group, rank_and_size
+from .steps import Stepper, estimate_statistics
+from .validation import Validation, split
+from .weights import get_moments, get_weights, load_network, new_network, set_moments, set_weights
+
+_CHECKS = 20
+_CURRICULUM_END = 0.25
+_VALIDATION_CROP = 256
+_CHANCE = 0.69  # Guessing has a cross-entropy of ln 2 = 0.693.
+_CURRENT = "current:"
+
+
+class Plan(NamedTuple):
+    """How to train. A checkpoint resumes only under the plan that wrote it."""
+
+    epochs: int = 200
+    minutes: float | None = None  # Replaces `epochs`.
+    batch: int | None = None  # Pairs in each process. None is the architecture's own choice.
+    crop: int | None = None  # Smaller images lower it.
+    learning_rate: float | None = None
+    curriculum: float = 3.0  # The first batches have this many times the changes.
+    validation: float = 0.1  # The share of sources set aside.
+    rate: float | None = None  # The payload, which `rcn`'s recipe depends on.
+    seed: int = 0
+
+
+def train_network(
+    examples: Sequence[Example],
+    plan: Plan = Plan(),  # noqa: B008
+    *,
+    architecture: str = "cnn",
+    device: str | None = None,
+    start: Model | None = None,
+    resume: Model | None = None,
+    on_check: Callable[[dict[str, Any], Model], None] | None = None,
+) -> Model:
+    """Return the network that did best on the validation covers. Seeds PyTorch's generators.
+
+    `start` gives the first weights. Twenty times in a run, `on_check` gets a record of progress
+    and a checkpoint: the best model so far, with all that `resume` needs to go on from there.
+    Under torchrun every process calls this with the same arguments.
+    """
+    check_examples(examples)
+    place = choose_device(device)
+    with process_group(place), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        run = _Run(examples, plan, architecture, place, start)
+        if resume is not None:
+            run.restore(resume)
+        while run.progress < 1:
+            record = run.advance()
+            if not math.isfinite(record["loss"]):
+                raise StegError("training diverged: try a lower learning rate")
+            if on_check is not None:
+                on_check(record, run.checkpoint())
+            _stop_if_guessing(record, run.best_record)
+        return run.model()
+
+
+class _Run:
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        plan: Plan,
+        architecture: str,
+        device: torch.device,
+        start: Model | None,
+    ) -> None:
+        self.plan, self.architecture, self.device = plan, architecture, device
+        channels, jpeg = examples[0].channels, examples[0].table is not None
+        self.kind = {"channels": channels, "jpeg": jpeg}
+        self.data = _checksum(examples)
+        torch.manual_seed(plan.seed)
+        if start is None:
+            network = new_network(architecture, channels, jpeg, device)
+        elif start.learner == architecture and self.kind.items() <= start.settings.items():
+            network = load_network(start, device)
+        else:
+            raise StegError(f"the model to start from is no {architecture} for this kind of image")
+        network.peak_learning_rate = plan.learning_rate or network.peak_learning_rate
+        self.network, self.size = network, plan.batch or network.batch
+
+        side = min(min(example.cover.shape[:2]) for example in examples) // BLOCK * BLOCK
+        crop = min(side, (plan.crop or network.crop) // BLOCK * BLOCK)
+        learning, aside = split(examples, plan.validation)
+        self.pairs = Pairs(learning, crop, device)
+        self.stepper = Stepper(network, self.pairs, self.size)
+        # A GPU has time for steadier estimates, and must not wait for Python after each step.
+        self.effort = 8 if device.type == "cuda" else 1
+        draws = min(8, math.ceil(128 * self.effort / len(aside)))
+        whole = Pairs(aside, min(side, max(_VALIDATION_CROP, crop)), device)
+        self.validation = Validation(whole, math.ceil(self.size * (crop / whole.crop) ** 2), draws)
+
+        self.pairs_per_step = self.size * rank_and_size()[1]
+        self.step, self.seconds, self.progress = 0, 0.0, 0.0
+        self.origin: tuple[float, float] | None = None
+        self.best_record: dict[str, Any] = {"auc": -1}
+        self.best_weights = get_weights(network)
+
+    def advance(self) -> dict[str, Any]:
+        """Train until the next check, make it, and return its record."""
+        seeds = np.random.SeedSequence([self.plan.seed, rank_and_size()[0], self.step])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))  # So a resumed run draws the same.
+        began, losses = time.monotonic() - self.seconds, []
+        check = math.floor(self.progress * _CHECKS)
+        while math.floor(self.progress * _CHECKS) == check:
+            rates = self.network.learning_rates(self.progress, int(self.epoch) + 1, self.plan.rate)
+            boost = self.plan.curriculum ** max(0, 1 - self.progress / _CURRICULUM_END)
+            losses.append(self.stepper.run(self.effort, rates, boost))
+            self.step += self.effort
+            self.progress = self._progress(agreed(time.monotonic() - began, self.device))
+
+        estimate_statistics(self.network, self.pairs, self.size, min(len(losses), 16 + self.effort))
+        measured = {"loss": float(np.mean(losses)), **self.validation.errors(self.network)}
+        self.seconds = time.monotonic() - began
+        record = {
+            "progress": min(1.0, self.progress),
+            "step": self.step,
+            "epoch": self.epoch,
+            "seconds": self.seconds,
+            "learning_rate": rates[-1],
+            "boost": boost,
+            **{name: agreed(value, self.device) for name, value in measured.items()},
+        }
+        # On a few covers the area under the curve is much steadier than P_E.
+        if record["auc"] >= self.best_record["auc"]:
+            self.best_record, self.best_weights = record, get_weights(self.network)
+        return record
+
+    def _progress(self, seconds: float) -> float:
+        if self.plan.minutes is None:
+            return self.epoch / self.plan.epochs
+        # The slow first steps count against the budget, but must not use up the gentle start.
+        self.origin = self.origin or (seconds, self.progress)
+        (since, done), budget = self.origin, 60 * self.plan.minutes
+        if seconds >= budget:
+            return 1.0
+        return done + (1 - done) * (seconds - since) / (budget - since)
+
+    @property
+    def epoch(self) -> float:
+        return self.step * self.pairs_per_step / self.pairs.count
+
+    def model(self) -> Model:
+        best = {name: self.best_record[name] for name in ("step", "pe", "auc")}
+        settings = {**self.kind, "plan": self.plan._asdict(), "validation": best}
+        return Model(self.architecture, settings, self.best_weights)
+
+    def checkpoint(self) -> Model:
+        learner, settings, arrays = self.model()
+        state = [self.step, self.seconds, self.progress, self.best_record]
+        current = get_weights(self.network, _CURRENT)
+        moments = get_moments(self.network, self.stepper.optimiser)
+        settings |= {"data": self.data, "state": state}
+        return Model(learner, settings, arrays | current | moments)
+
+    def restore(self, checkpoint: Model) -> None:
+        learner, settings, arrays = checkpoint
+        written_for = (learner, settings.get("plan"), settings.get("data"))
+        if written_for != (self.architecture, self.plan._asdict(), self.data):
+            raise StegError("the checkpoint is from a run with other images or options")
+        self.step, self.seconds, self.progress, self.best_record = settings["state"]
+        self.best_weights = {name: arrays[name] for name in self.best_weights}
+        set_weights(self.network, arrays, _CURRENT)
+        set_moments(self.network, self.stepper.optimiser, arrays)
+
+
+def _checksum(examples: Sequence[Example]) -> int:
+    checksum = 0
+    for example in examples:
+        for array in (example.cover, example.stego, example.probabilities):
+            if array is not None:
+                checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+    return checksum
+
+
+def _stop_if_guessing(record: dict[str, Any], best: dict[str, Any]) -> None:
+    if record["progress"] >= 0.5 and record["loss"] > _CHANCE and best["auc"] < 0.55:
+        raise StegError(
+            "the network is still guessing after half of its training: train for longer, "
+            "strengthen the curriculum, or start from a model trained at a higher rate"
+        )
