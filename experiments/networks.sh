@@ -8,14 +8,16 @@
 set -eu
 covers=$1 method=$2 folder=$3 rate=${RATE:-0.4}
 shift 3
+status=0
 mkdir -p "$folder"
 
 steg-embed -m "$method" --rate "$rate" --pairs --subset test "$covers" -o "$folder/test.tar"
 for run in "$@"; do
     name=$folder/${run%% *}
+    rm -f "$name.model" "$name.verdicts" "$name.json"
     # shellcheck disable=SC2086
     steg-train ${run#* } --embed "$method" --rate "$rate" --subset train "$covers" \
-        --log "$name.log" -o "$name.model"
+        --log "$name.log" -o "$name.model" || status=1
 done
 for run in "$@"; do
     name=$folder/${run%% *}
@@ -24,5 +26,6 @@ done
 wait
 for run in "$@"; do
     name=$folder/${run%% *}
-    steg-score "$name.verdicts" -o "$name.json"
+    steg-score "$name.verdicts" -o "$name.json" || status=1
 done
+exit $status
