@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..errors import StegError
 from ..kernels import cooccurrence
+from .samples import checked
 
-_TYPES = (np.uint8, np.uint16, np.float32, np.float64)
 _STRAIGHT = ((0, 1), (1, 0))
 _DIAGONAL = ((1, 1), (1, -1))
 
@@ -17,13 +16,7 @@ def spam(pixels: np.ndarray) -> np.ndarray:
     343 along rows and columns, then 343 along diagonals. The counts of all channels are pooled.
     Differences of float pixels are rounded, halves away from zero.
     """
-    if pixels.dtype.type not in _TYPES:
-        raise StegError(f"SPAM needs uint8, uint16 or float pixels, not {pixels.dtype}")
-    if pixels.ndim not in (2, 3) or min(pixels.shape[:2]) < 4 or not pixels.size:
-        raise StegError(f"SPAM needs an image of at least 4x4 pixels, not shape {pixels.shape}")
-    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise StegError("the pixels hold NaN or infinite values")
-    image = np.ascontiguousarray(np.atleast_3d(pixels), pixels.dtype.type)
+    image = np.ascontiguousarray(checked(pixels, "SPAM", least=4), pixels.dtype.type)
     halves = [
         np.mean([_frequencies(image, *direction) for direction in directions], axis=0)
         for directions in (_STRAIGHT, _DIAGONAL)
