@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from pictures import encoded, photo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -15,3 +16,17 @@ def shared():
     if not (folder / "reference").is_dir():
         pytest.skip("STEG_TEST_DATA does not name the folder of test images")
     return folder.resolve()
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """A current folder with a key, a note, a cover of each domain, and a folder of covers."""
+    monkeypatch.chdir(tmp_path)
+    Path("key").write_text("secret\n")
+    Path("note.txt").write_text("Meet at nine.\n")
+    Path("cover.png").write_bytes(encoded(photo(96, 128)))
+    Path("photo.jpg").write_bytes(encoded(photo(120, 168, 3), "JPEG", quality=92))
+    Path("covers").mkdir()
+    for number in range(12):
+        Path(f"covers/{number:02}.png").write_bytes(encoded(photo(seed=number + 1)))
+    return tmp_path

@@ -140,7 +140,7 @@ def test_pixels_are_the_unrounded_luminance_and_not_rotated():
     shown = Image.open(io.BytesIO(data))
     shown.draft("L", shown.size)
     pixels = decode_image(data).pixels()
-    assert pixels.dtype == np.float32 and pixels.shape == (43, 61)
+    assert pixels.dtype == np.float64 and pixels.shape == (43, 61)
     assert np.abs(pixels.clip(0, 255) - np.asarray(shown)).max() < 1
     assert (pixels != pixels.round()).mean() > 0.9
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import StegError
 from ..kernels import hamming
 from .coefficients import nonzero_ac_mask
-from .sampling import Seed, message_length, random_places
+from .sampling import Seed, message_length, one_way_costs, random_places
 
 _LARGEST_CODE = 7
 _SURVIVING_ONES = 0.49  # F5's estimate of the coefficients +1 and -1 that carry a bit.
@@ -48,10 +48,9 @@ def nsf5(cover: np.ndarray, bits: float, rng: Seed = None) -> np.ndarray:
     return stego.reshape(cover.shape)
 
 
-def nsf5_costs(coefficients: np.ndarray) -> np.ndarray:
+def nsf5_costs(coefficients: np.ndarray, rng: Seed = None) -> np.ndarray:
     """Return float32 costs of shape (2, H, W): 1 where nsF5 may step, and `inf` elsewhere."""
-    allowed = np.stack([coefficients < 0, coefficients > 0]) & nonzero_ac_mask(coefficients)
-    return np.where(allowed, np.float32(1), np.float32(np.inf))
+    return one_way_costs(-np.sign(coefficients) * nonzero_ac_mask(coefficients))
 
 
 def _inverse_entropy(rate: float) -> float:

@@ -45,6 +45,7 @@ class Embedding(NamedTuple):
     stego: np.ndarray
     layout: Layout
     spare: np.ndarray  # Where plane 0 may still change without harm.
+    slope: float
 
 
 def embed_bits(
@@ -110,13 +111,15 @@ class _Encoder:
         self.parts = lattices(cover.shape, self.layout.cluster)
         self.spare = np.empty(cover.shape, bool)
         stego = in_stages(cover, costs, self._embed_stage, self.layout.cluster)
-        return Embedding(stego, self.layout, self.spare)
+        return Embedding(stego, self.layout, self.spare, self.slope)
 
     def _embed_stage(self, stage: int, cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
         own = _stage_bits(self.bits.size, stage, len(self.parts))
         bits = self.bits[own.start : own.stop]
         spare_bits = self.spare_bits / len(self.parts)
-        canvas = planes.Canvas(cover, costs.reshape(2, -1))
+        costs = costs.reshape(2, -1)
+        self.slope = find_slope(costs, bits.size + spare_bits) if bits.size else 1.0
+        canvas = planes.Canvas(cover, costs, self.slope)
         order = _order(cover.size, self.seed, stage)
         upper = self._write_upper(stage, canvas, order, bits, spare_bits)
         alone = self.layout.upper_share == 0
@@ -141,8 +144,9 @@ class _Encoder:
             if bits.size * self.layout.upper_share >= WHOLE:
                 raise stc.NoSolution("the costs forbid too many changes in one sub-lattice")
             return 0
-        slope = 0.0 if self.crowded else find_slope(canvas.costs, bits.size + spare)
-        costs = canvas.upper_costs(order, slope)
+        costs = canvas.upper_costs(order)
+        if self.crowded:
+            costs[costs < np.inf] = 1
         if stage == 0:
             if self.crowded:
                 upper, lower = _fullest(canvas.stego, canvas.costs, spare)
@@ -195,7 +199,7 @@ def _fullest(cover: np.ndarray, costs: np.ndarray, spare_bits: float) -> tuple[f
     plus, minus = costs < np.inf
     both = np.count_nonzero(plus & minus)
     one_way = np.count_nonzero(plus ^ minus)
-    upper, lower_dry = 0.0, float(one_way)
+    upper, lower_dry, bits_per_freed = 0.0, float(one_way), 1.0
     if both:
         far_only = np.count_nonzero((plus ^ minus) & (plus == (cover & 1)))
         upper_dry = int(both + far_only)
@@ -204,7 +208,10 @@ def _fullest(cover: np.ndarray, costs: np.ndarray, spare_bits: float) -> tuple[f
         else:
             upper, flipped = stc.dense_capacity(upper_dry, cover.size), 0.5
         lower_dry = both * (1 - flipped) + one_way - far_only
+        bits_per_freed = 2.5 * upper_dry / both
     lower = stc.dense_capacity(lower_dry, cover.size)
     # The spare elements take their part of plane 0, and the shares are rounded.
     taken = _SPARE_MARGIN * spare_bits + 2 * math.sqrt(lower_dry) + cover.size / WHOLE
-    return (upper, lower - taken) if lower >= taken else (0.0, lower - taken)
+    if lower < taken:  # A small cover: plane 1 must leave more elements untouched.
+        return upper - bits_per_freed * (taken - lower), 0.0
+    return upper, lower - taken

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..costs.covers import checked_pixels
-from .sampling import Seed, message_length, mismatches, random_places
+from .sampling import Seed, message_length, mismatches, one_way_costs, random_places
 
 
 def replacement_steps(cover: np.ndarray, rng: Seed = None) -> np.ndarray:
@@ -31,6 +31,16 @@ def lsbr(cover: np.ndarray, bits: float, rng: Seed = None) -> np.ndarray:
 def lsbm(cover: np.ndarray, bits: float, rng: Seed = None) -> np.ndarray:
     """Return the stego of LSB matching, which corrects a wrong bit by a random +1 or -1."""
     return _flip(cover, bits, rng, matching_steps)
+
+
+def lsbr_costs(cover: np.ndarray, rng: Seed = None) -> np.ndarray:
+    """Return costs under which a real message changes samples as LSB replacement does."""
+    return one_way_costs(replacement_steps(cover))
+
+
+def lsbm_costs(cover: np.ndarray, rng: Seed = None) -> np.ndarray:
+    """Return costs under which a real message changes samples as LSB matching does."""
+    return one_way_costs(matching_steps(cover, rng))
 
 
 def lsbmr(cover: np.ndarray, bits: float, rng: Seed = None) -> np.ndarray:

@@ -104,7 +104,7 @@ def _hide(
     salt = os.urandom(_SALT_BYTES)
     secrets = _derive(key, salt)
     body = _bits(secrets.cipher.encrypt(_NONCE, message, None))
-    stego, layout, spare = embed_bits(
+    stego, layout, spare, slope = embed_bits(
         cover,
         costs,
         body,
@@ -116,7 +116,7 @@ def _hide(
     mode = height | _CLUSTERED * cluster
     header = _HEADER.pack(len(message), layout.upper_share, layout.spare_share, mode, layout.dense)
     preamble = _bits(salt + _xor(header, secrets.header_mask))
-    canvas = planes.Canvas(stego, costs.reshape(2, -1))
+    canvas = planes.Canvas(stego, costs.reshape(2, -1), slope)
     canvas.frozen = ~spare.ravel()
     del stego, spare  # Large images need the memory.
     order, alone = _public_order(cover), layout.upper_share == 0

@@ -11,34 +11,36 @@ from ..kernels import gibbs
 from . import stc
 
 _CHUNK = 1 << 15
+_HUGE = np.float32(1e30)
 
 
 class Canvas:
-    """A stego in the making. `costs` are checked ones, of shape (2, n)."""
+    """A stego in the making, for checked costs of shape (2, n) and the optimal sender's slope."""
 
-    def __init__(self, cover: np.ndarray, costs: np.ndarray) -> None:
+    def __init__(self, cover: np.ndarray, costs: np.ndarray, slope: float) -> None:
         self.stego = cover.flatten()
         self.costs = costs
+        self.slope = slope
         self.frozen = np.zeros(cover.size, bool)
 
-    def upper_costs(self, order: np.ndarray, slope: float) -> np.ndarray:
-        """Return the log odds against flipping plane 1, for the optimal sender at this slope."""
+    def upper_costs(self, order: np.ndarray) -> np.ndarray:
+        """Return the log odds against flipping plane 1."""
         costs = np.empty(order.size, np.float32)
         for start in range(0, order.size, _CHUNK):
             part = slice(start, start + _CHUNK)
-            near, costs[part] = self._near_and_far(order[part].astype(np.intp))
-            gibbs.upper_costs(near, costs[part], slope)
+            near, far = self._near_and_far(order[part])
+            costs[part] = self._exponents(far)
+            gibbs.upper_costs(near, costs[part], self.slope)
         return costs
 
     def lower_costs(self, order: np.ndarray, alone: bool) -> np.ndarray:
-        """Return the costs of flipping plane 0. If it is `alone` in use, either change serves."""
-        costs = np.empty(order.size, np.float32)
+        """Return the same for plane 0. If it is `alone` in use, either change serves."""
+        costs = np.full(order.size, np.inf, np.float32)
         for start in range(0, order.size, _CHUNK):
-            places = order[start : start + _CHUNK].astype(np.intp)
+            places = order[start : start + _CHUNK]
             free = np.flatnonzero(~self.frozen.take(places))
             near, far = self._near_and_far(places.take(free))
-            costs[start : start + _CHUNK] = np.inf
-            costs[start + free] = np.minimum(near, far) if alone else near
+            costs[start + free] = self._exponents(np.minimum(near, far) if alone else near)
         return costs
 
     def write(
@@ -57,6 +59,12 @@ class Canvas:
         self.stego[places[goes_up]] += 1
         self.stego[places[~goes_up]] -= 1
         self.frozen[places] = True
+
+    def _exponents(self, costs: np.ndarray) -> np.ndarray:
+        """Return slope * costs, where only what is forbidden becomes infinite."""
+        with np.errstate(over="ignore"):
+            scaled = costs * np.float32(self.slope)
+        return np.minimum(scaled, np.maximum(costs, _HUGE))
 
     def _near_and_far(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = self.stego.size

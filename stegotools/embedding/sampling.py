@@ -39,3 +39,8 @@ def mismatches(usable: np.ndarray, bits: float, rng: "np.random.Generator") -> I
     """Yield the places that must change when each bit of a random message takes one element."""
     length = message_length(bits, int(np.count_nonzero(usable)))
     return random_places(usable, rng.binomial(length, 0.5), rng)
+
+
+def one_way_costs(steps: np.ndarray) -> np.ndarray:
+    """Return costs that allow each element its own step, +1 or -1, at cost 1, and nothing else."""
+    return np.where(np.stack([steps > 0, steps < 0]), np.float32(1), np.float32(np.inf))

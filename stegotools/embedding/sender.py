@@ -53,7 +53,7 @@ def find_slope(costs: np.ndarray, bits: float) -> float:
     """Return the slope at which checked costs of shape (2, n) carry `bits`."""
     available = max_payload(costs)
     if not 0 <= bits <= available * (1 + _TOLERANCE):
-        raise StegError(f"the payload is {bits:.0f} bits, but the costs allow {available:.0f}")
+        raise StegError(f"the payload is {bits:.0f} bits, but the costs allow {int(available)}")
     if bits == 0:
         return math.inf
     # A sample brings the search so close that about three passes over all costs finish it.

@@ -64,7 +64,8 @@ def syndrome(bits: np.ndarray, rows: int, height: int) -> np.ndarray:
 def find_flips(bits: np.ndarray, costs: np.ndarray, message: np.ndarray, height: int) -> np.ndarray:
     """Return the places in `bits` to flip so that it carries `message`, at the least total cost.
 
-    `costs` is float32, not negative, and `inf` where a bit must stay.
+    `costs` is float32 log odds against each flip, not negative, and `inf` where a bit must stay.
+    The search tells them apart in steps of 2**-14, up to 64.
     """
     if costs.shape != bits.shape or message.size > bits.size:
         raise NoSolution(f"{message.size} bits do not fit into {bits.size} elements")

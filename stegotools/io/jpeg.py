@@ -46,20 +46,21 @@ class JpegImage:
         return [table for _, table in sorted(self._layout.tables.items())]
 
     def pixels(self) -> np.ndarray:
-        """Return the luminance, neither rounded nor clipped: float32 of shape (H, W)."""
+        """Return the luminance, neither rounded nor clipped: float64 of shape (H, W)."""
         from ..dct import decompress
 
         layout = self._layout
         if layout.lossless:
             return luminance(self._shown[..., 0] if self._shown.shape[2] == 1 else self._shown)
-        plane = decompress(self._planes[0], self.tables[0])
+        # Features round these values, and float32 is too coarse to tell which are halves.
+        plane = decompress(self._planes[0], self.tables[0], np.float64)
         if layout.precision == 12:
             plane = (plane - 128) / 16 + 128
         (height, width), first = self.shape, layout.components[0]
         if layout.extent(0) != self.shape:
             plane = plane[np.arange(height) * first.down // layout.down]
             plane = plane[:, np.arange(width) * first.across // layout.across]
-        return np.ascontiguousarray(plane[:height, :width], np.float32)
+        return np.ascontiguousarray(plane[:height, :width])
 
     def check_writable(self, suffix: str | None = None) -> None:
         """Raise unless a stego of this file can be written, in the format of `suffix` if given."""

@@ -2,7 +2,19 @@
 
 import cython
 from cython import float as f32
-from cython.cimports.libc.math import INFINITY
+
+# Variables, not literals: the compiler would branch on a known limit, and then not vectorise.
+LEAST_COST = cython.declare(f32, 1e-30)  # Even free changes cost this, so any payload has a slope.
+NEVER = cython.declare(f32, 40)  # The exponent from which a weight is exactly 0.
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _f(literal: f32) -> f32:
+    """Return a literal as float32. Cython takes it for a double, and widens all that it meets."""
+    return literal
 
 
 @cython.cfunc
@@ -10,11 +22,8 @@ from cython.cimports.libc.math import INFINITY
 @cython.nogil
 @cython.exceptval(check=False)
 def _exponent(cost: f32, slope: f32) -> f32:
-    """Return slope * cost, at most 40. Free changes get a tiny cost, so any payload has a slope."""
-    least: f32 = 1e-30
-    most: f32 = 40
-    product: f32 = slope * (cost if cost > least else least)
-    return product if product < most else most
+    product: f32 = slope * (cost if cost > LEAST_COST else LEAST_COST)
+    return product if product < NEVER else NEVER
 
 
 @cython.cfunc
@@ -22,17 +31,12 @@ def _exponent(cost: f32, slope: f32) -> f32:
 @cython.nogil
 @cython.exceptval(check=False)
 def _weight(exponent: f32) -> f32:
-    """Return exp(-exponent), and exactly 0 from 40 on. Unlike libm's, this one vectorises."""
-    log2_e: f32 = 1.44269504
-    ln_2: f32 = 0.69314718
-    half: f32 = 0.5
-    c3: f32 = 1.0 / 6
-    c4: f32 = 1.0 / 24
-    c5: f32 = 1.0 / 120
-    halvings: cython.int = cython.cast(cython.int, exponent * log2_e + half)
-    x: f32 = halvings * ln_2 - exponent
-    scale: cython.int = (127 - halvings) << 23 if exponent < 40 else 0
-    series: f32 = 1 + x * (1 + x * (half + x * (c3 + x * (c4 + x * c5))))
+    """Return exp(-exponent). Unlike libm's, this one vectorises."""
+    halvings: cython.int = cython.cast(cython.int, exponent * _f(1.44269504) + _f(0.5))
+    x: f32 = halvings * _f(0.69314718) - exponent
+    scale: cython.int = (127 - halvings) << 23 & -(exponent < NEVER)
+    tail: f32 = _f(1.0 / 6) + x * (_f(1.0 / 24) + x * _f(1.0 / 120))
+    series: f32 = _f(1) + x * (_f(1) + x * (_f(0.5) + x * tail))
     return series * cython.cast(cython.p_float, cython.address(scale))[0]
 
 
@@ -42,11 +46,10 @@ def _weight(exponent: f32) -> f32:
 @cython.exceptval(check=False)
 def _log1p(x: f32) -> f32:
     """Return ln(1 + x) for x in [0, 2], from the series of artanh."""
-    one: f32 = 1
-    s: f32 = x / (2 + x)
+    s: f32 = x / (_f(2) + x)
     q: f32 = s * s
-    tail: f32 = one / 9 + q * (one / 11 + q * (one / 13 + q * (one / 12)))
-    return 2 * s * (one + q * (one / 3 + q * (one / 5 + q * (one / 7 + q * tail))))
+    tail: f32 = _f(1.0 / 9) + q * (_f(1.0 / 11) + q * (_f(1.0 / 13) + q * _f(1.0 / 12)))
+    return (s + s) * (_f(1) + q * (_f(1.0 / 3) + q * (_f(1.0 / 5) + q * (_f(1.0 / 7) + q * tail))))
 
 
 @cython.cfunc
@@ -84,7 +87,7 @@ def moments(plus: cython.const[f32][::1], minus: cython.const[f32][::1], slope: 
             down: f32 = _exponent(minus[start + i], slope)
             up_weight: f32 = _weight(up)
             down_weight: f32 = _weight(down)
-            share: f32 = 1 / (1 + up_weight + down_weight)
+            share: f32 = _f(1) / (_f(1) + up_weight + down_weight)
             first: f32 = (up * up_weight + down * down_weight) * share
             second: f32 = (up * up * up_weight + down * down * down_weight) * share
             entropies[i] = _log1p(up_weight + down_weight) + first
@@ -104,7 +107,7 @@ def probabilities(costs: cython.const[f32][:, ::1], slope: f32, out: f32[:, ::1]
     for i in range(costs.shape[1]):
         up_weight: f32 = _weight(_exponent(costs[0, i], slope))
         down_weight: f32 = _weight(_exponent(costs[1, i], slope))
-        share: f32 = 1 / (1 + up_weight + down_weight)
+        share: f32 = _f(1) / (_f(1) + up_weight + down_weight)
         out[0, i] = up_weight * share
         out[1, i] = down_weight * share
 
@@ -117,22 +120,17 @@ def draw(
     changes: cython.schar[::1],
 ) -> None:
     """Write one random change for each element, from 32 uniform bits each."""
-    unit: f32 = 1.0 / 2147483648.0
-    half: f32 = 0.5
     i: cython.Py_ssize_t
     for i in range(plus.shape[0]):
         up_weight: f32 = _weight(_exponent(plus[i], slope))
         down_weight: f32 = _weight(_exponent(minus[i], slope))
-        uniform: f32 = (cython.cast(cython.int, noise[i] >> 1) + half) * unit
-        point: f32 = uniform * (1 + up_weight + down_weight)
+        uniform: f32 = (cython.cast(cython.int, noise[i] >> 1) + _f(0.5)) * _f(2.0**-31)
+        point: f32 = uniform * (_f(1) + up_weight + down_weight)
         changes[i] = 2 * (point < up_weight) - (point < up_weight + down_weight)
 
 
 def upper_costs(near: cython.const[f32][::1], far: f32[::1], slope: f32) -> None:
-    """Turn the costs of the far changes into the log odds against making them."""
-    most: f32 = 1e6
+    """Turn the far changes' exponents into the log odds against making them."""
     i: cython.Py_ssize_t
     for i in range(far.shape[0]):
-        odds: f32 = slope * far[i] + _log1p(_weight(_exponent(near[i], slope)))
-        capped: f32 = odds if odds < most else most
-        far[i] = capped if far[i] < INFINITY else far[i]
+        far[i] += _log1p(_weight(_exponent(near[i], slope)))

@@ -3,102 +3,101 @@
 A state is the part of the syndrome that the current columns can reach. Row r owns the elements
 from bounds[r] up to bounds[r + 1]; the k-th of them has the column columns[k % len(columns)],
 whose first and last bits are set.
+
+A state's metric is one integer: its path's cost in the upper bits, and the path's last eight
+decisions in the low byte. One addition and one minimum thus extend a path and record how.
 """
 
 import cython
 import numpy as np
 from cython import Py_ssize_t as index
-from cython import float as f32
-from cython import p_float, p_int, p_uint
+from cython import int as i32
+from cython import p_float, p_int, p_uchar
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.libc.string import memset
 
-LOOKAHEAD = 96  # Rows. Survivors merge well within this.
-WINDOW = 1 << 15  # Columns whose decisions are kept at a time.
+UNITS = 1 << 14  # To a nat of cost.
+DEAREST = 64  # Nats. Dearer flips count as this much.
+LOOKAHEAD = 96  # Rows. Nearly all survivors merge within this.
+WINDOW = 1 << 15  # Steps whose decisions are kept at a time.
+
+UNREACHED = cython.declare(i32, 1 << 30)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _mirror_by(
-    source: p_float, out: p_float, states: index, high: index, low: cython.int
-) -> cython.void:
+def _butterflies(metrics: p_int, half: index, high: index, low: i32, toll: i32) -> cython.void:
+    lower = cython.declare(i32[8])
+    upper = cython.declare(i32[8])
     base: index
-    k: cython.int
-    lanes = cython.declare(f32[8])
-    for base in range(0, states, 8):
-        block: p_float = source + (base ^ high)
+    k: i32
+    for base in range(0, half, 8):
         for k in range(8):
-            lanes[k] = block[k ^ low]
+            lower[k] = metrics[base + k]
+            upper[k] = metrics[(base ^ high) + k]
         for k in range(8):
-            out[base + k] = lanes[k]
+            metrics[base + k] = min(lower[k], upper[k ^ low] + toll)
+        for k in range(8):
+            metrics[(base ^ high) + k] = min(upper[k], lower[k ^ low] + toll)
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _mirror(source: p_float, out: p_float, states: index, column: index) -> cython.void:
-    """out[s] = source[s ^ column]. With the low bits constant, each case is one vector shuffle."""
-    high: index = column & ~7
-    low: cython.int = column & 7
-    if low == 1:
-        _mirror_by(source, out, states, high, 1)
-    elif low == 3:
-        _mirror_by(source, out, states, high, 3)
-    elif low == 5:
-        _mirror_by(source, out, states, high, 5)
+def _step(metrics: p_int, states: index, column: index, toll: i32) -> cython.void:
+    """Give each state the cheaper of leaving an element and flipping it.
+
+    With the column's low bits constant, the compiler turns them into one vector shuffle.
+    """
+    if column & 7 == 1:
+        _butterflies(metrics, states // 2, column & ~7, 1, toll)
+    elif column & 7 == 3:
+        _butterflies(metrics, states // 2, column & ~7, 3, toll)
+    elif column & 7 == 5:
+        _butterflies(metrics, states // 2, column & ~7, 5, toll)
     else:
-        _mirror_by(source, out, states, high, 7)
+        _butterflies(metrics, states // 2, column & ~7, 7, toll)
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _select(
-    metrics: p_float, mirrored: p_float, states: index, cost: f32, path: p_uint, bit: cython.uint
-) -> cython.void:
-    """Keep for each state the cheaper of leaving and flipping an element, and note which."""
+def _move_decisions(metrics: p_int, states: index, decisions: p_uchar) -> cython.void:
     s: index
     for s in range(states):
-        left: f32 = metrics[s]
-        flipped: f32 = mirrored[s] + cost
-        path[s] |= bit & -cython.cast(cython.uint, flipped < left)
-        metrics[s] = flipped if flipped < left else left
+        metric: i32 = metrics[s]
+        decisions[s] = metric & 255
+        metrics[s] = metric & ~255
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _extreme(metrics: p_float, states: index, sign: cython.int) -> f32:
-    """Return the least metric (sign 1) or the greatest (-1). They order as integers do."""
-    words: p_int = cython.cast(p_int, metrics)
-    best: cython.int = words[0]
+def _worst(metrics: p_int, states: index) -> i32:
+    worst: i32 = 0
     s: index
-    if sign > 0:
-        for s in range(states):
-            best = words[s] if words[s] < best else best
-    else:
-        for s in range(states):
-            best = words[s] if words[s] > best else best
-    return cython.cast(p_float, cython.address(best))[0]
+    for s in range(states):
+        worst = max(worst, metrics[s])
+    return worst
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _close_row(metrics: p_float, kept: p_float, states: index, bit: index) -> cython.bint:
-    """Keep the states that give this row its bit, with the best at 0. False if none is left."""
-    half: index = states // 2
+def _close_row(metrics: p_int, out: p_int, states: index, bit: index, floor: i32) -> i32:
+    """Keep the states that give this row its bit, lowered by `floor`; return their new floor."""
+    unreached: i32 = UNREACHED
+    best: i32 = unreached
     s: index
-    for s in range(half):
-        kept[s] = metrics[2 * s + bit]
-    least: f32 = _extreme(kept, half, 1)
-    for s in range(half):
-        metrics[s] = kept[s] - least
-    for s in range(half, states):
-        metrics[s] = INFINITY
-    return least < INFINITY
+    for s in range(states // 2):
+        metric: i32 = metrics[2 * s + bit]
+        metric -= floor & -(metric < unreached)
+        out[s] = metric
+        best = min(best, metric)
+    for s in range(states // 2, states):
+        out[s] = unreached
+    return best & ~255
 
 
 @cython.cfunc
@@ -109,27 +108,20 @@ def _cheapest(costs: p_float, start: index, stop: index, period: index, out: p_i
     count: index = min(stop - start, period)
     k: index
     for k in range(count):
-        out[k] = cython.cast(cython.int, start + k)
+        out[k] = cython.cast(i32, start + k)
     while (start := start + period) < stop:
         for k in range(min(stop - start, period)):
             if costs[start + k] < costs[out[k]]:
-                out[k] = cython.cast(cython.int, start + k)
+                out[k] = cython.cast(i32, start + k)
     return count
 
 
-@cython.cfunc
-def _aligned(size: index, dtype: object) -> object:
-    """Return 4-byte words that start on a cache line, so that no vector straddles two."""
-    words = np.empty(size + 16, dtype)
-    return words[-words.ctypes.data % 64 // 4 :]
-
-
 def search(
-    costs: f32[::1],
+    costs: cython.float[::1],
     target: cython.const[cython.uchar][::1],
-    bounds: cython.const[cython.int][::1],
+    bounds: cython.const[i32][::1],
     columns: cython.const[cython.ulonglong][::1],
-    height: cython.int,
+    height: i32,
     flips: cython.uchar[::1],
 ) -> bool:
     """Mark in `flips` the cheapest elements whose syndrome is `target`; False if there are none.
@@ -139,81 +131,85 @@ def search(
     rows: index = target.shape[0]
     states: index = 1 << height
     period: index = columns.shape[0]
+    units: cython.float = UNITS
+    dearest: cython.float = DEAREST
     lookahead: index = LOOKAHEAD
     window: index = WINDOW
     widest: index = min(period, np.diff(bounds).max())
-    room: index = min(costs.shape[0], max(window, 3 * lookahead * widest) + widest)
-    work: f32[::1] = _aligned(2 * states + 16, np.float32)
-    paths: cython.uint[::1] = _aligned((room // 32 + 1) * states, np.uint32)
-    step_element: cython.int[::1] = np.empty(room + 1, np.intc)
-    step_column: cython.int[::1] = np.empty(room + 1, np.intc)
-    step_row: cython.int[::1] = np.empty(room + 1, np.intc)
-    candidates: cython.int[::1] = np.empty(period, np.intc)
-    metrics: p_float = cython.address(work[0])
-    scratch: p_float = metrics + states + 16
+    room: index = min(costs.shape[0], max(window, 3 * lookahead * widest) + widest) + 1
+    decisions: cython.uchar[:, ::1] = np.empty((room // 8 + 1, states), np.uint8)
+    trail: i32[:, ::1] = np.empty((room, 3), np.intc)  # Each step's row, column and element.
+    elements: i32[::1] = np.empty(period, np.intc)
+    work: i32[::1] = np.empty(2 * states + 16, np.intc)
+    # On a cache line's start, so that no vector straddles two.
+    misalignment: index = -np.asarray(work).ctypes.data % 64
+    metrics: p_int = cython.address(work[misalignment // 4])
+    other: p_int = metrics + states
 
     first_row: index = 0
     state: index = 0
-    usual_spread: f32 = 0
+    usual_lead: i32 = 0
     s: index
     k: index
-    phase: cython.int
+    is_dear: i32
     while first_row < rows:
         for s in range(states):
-            metrics[s] = INFINITY
+            metrics[s] = UNREACHED
         metrics[state] = 0
+        floor: i32 = 0
         steps: index = 0
         row: index = first_row
         while row < rows and (steps < window or row - first_row < 3 * lookahead):
+            start: p_float = cython.address(costs[0])
             count: index = _cheapest(
-                cython.address(costs[0]), bounds[row], bounds[row + 1], period,
-                cython.address(candidates[0]),
-            )  # fmt: skip
-            # A flip that costs more than the worst state's lead over the best changes no state.
+                start, bounds[row], bounds[row + 1], period, cython.address(elements[0])
+            )
+            # A flip that costs more than the best state's lead over the worst changes no state.
             # So the cheap elements go first, and most dear ones are then skipped, exactly.
-            cheap: f32 = usual_spread
-            spread: f32 = INFINITY
-            stale: cython.bint = True
-            usual_spread *= 0.99
-            for phase in range(2):
+            cheap: i32 = usual_lead
+            lead: i32 = UNREACHED
+            is_stale: cython.bint = True
+            usual_lead -= usual_lead >> 7
+            for is_dear in range(2):
                 for k in range(count):
-                    cost: f32 = costs[candidates[k]]
-                    if (cost >= cheap) != phase or cost >= spread:
+                    cost: cython.float = costs[elements[k]]
+                    toll: i32 = cython.cast(i32, min(cost, dearest) * units) << 8
+                    if (toll >= cheap) != is_dear or toll > lead or cost == INFINITY:
                         continue
-                    if phase and stale:
-                        spread, stale = _extreme(metrics, states, -1), False
-                        usual_spread = 0.8 * spread if spread < INFINITY else usual_spread
-                        if cost >= spread:
+                    if is_dear and is_stale:
+                        lead, is_stale = _worst(metrics, states) - floor, False
+                        usual_lead = lead if lead + floor < UNREACHED else usual_lead
+                        if toll > lead:
                             continue
-                    path: p_uint = cython.address(paths[steps // 32 * states])
-                    if steps % 32 == 0:
-                        memset(path, 0, 4 * states)
-                    _mirror(metrics, scratch, states, columns[k])
-                    bit: cython.uint = cython.cast(cython.uint, 1) << steps % 32
-                    _select(metrics, scratch, states, cost, path, bit)
-                    step_element[steps] = candidates[k]
-                    step_column[steps] = cython.cast(cython.int, columns[k])
-                    step_row[steps] = cython.cast(cython.int, row)
+                    _step(metrics, states, columns[k], toll | 1 << (steps & 7))
+                    trail[steps, 0], trail[steps, 1], trail[steps, 2] = row, columns[k], elements[k]
+                    if steps & 7 == 7:
+                        _move_decisions(metrics, states, cython.address(decisions[steps // 8, 0]))
                     steps += 1
-                    stale = True
-            if not _close_row(metrics, scratch, states, target[row]):
+                    is_stale = True
+            floor = _close_row(metrics, other, states, target[row], floor)
+            metrics, other = other, metrics
+            if floor == UNREACHED:
                 return False
             row += 1
 
         # Walk back from the best state. The last rows of a window are decided by the next one.
         settled: index = rows if row == rows else row - lookahead
         s = 0
-        while metrics[s] != 0:
+        while metrics[s] & ~255 != floor:
             s += 1
+        recent: i32 = metrics[s] & 255
         while row > first_row:
             if row == settled:
                 state = s
             row -= 1
             s = 2 * s + target[row]
-            while steps and step_row[steps - 1] == row:
+            while steps and trail[steps - 1, 0] == row:
                 steps -= 1
-                if paths[steps // 32 * states + s] >> steps % 32 & 1:
-                    s ^= step_column[steps]
-                    flips[step_element[steps]] = row < settled
+                if steps & 7 == 7:
+                    recent = decisions[steps // 8, s]
+                if recent >> (steps & 7) & 1:
+                    s ^= trail[steps, 1]
+                    flips[trail[steps, 2]] = row < settled
         first_row = settled
     return True
