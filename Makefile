@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+BUILD_INPUTS := setup.py setup.cfg $(wildcard bin/* stegotools/kernels/*.py)
+
+.PHONY: install demo test lint generated benchmark clean
+
+install: .venv/installed
+
+demo: install
+	bash demo/run.sh demo-output
+
+test: install
+	$(BIN)/pytest -q -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+generated: install
+	$(BIN)/python man/generate.py
+
+benchmark: install .venv/peers
+	$(BIN)/python -m benchmarks
+
+clean:
+	rm -rf .venv build dist demo-output *.egg-info stegotools/kernels/avx2 stegotools/kernels/portable
+
+.venv/pinned: requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r $<
+	touch $@
+
+.venv/installed: .venv/pinned $(BUILD_INPUTS)
+	$(BIN)/python -m pip install -q --no-build-isolation --no-deps -e .
+	touch $@
+
+# Tests compare with the peers, and run the networks, where these are installed.
+.venv/peers: requirements/peers.txt .venv/pinned
+	$(BIN)/python -m pip install -q --no-deps -r $<
+	touch $@
