@@ -15,7 +15,8 @@ import skimage.data
 from PIL import Image
 
 from stegotools import dct, kernels
-from stegotools.embedding.sender import simulate
+from stegotools.embedding.sender import change_probabilities, simulate
+from stegotools.features.srm import maxsrmd2
 from stegotools.io.images import compress
 from stegotools.registry import COSTS, FEATURES, LEARNERS
 
@@ -93,6 +94,12 @@ def features(name: str, cover: np.ndarray) -> tuple[Job, Job]:
     return partial(FEATURES[name].load(), cover), partial(theirs, cover)
 
 
+def selection_aware(cover: np.ndarray) -> tuple[Job, Job]:
+    # The authors' program is handed the probabilities too.
+    probabilities = change_probabilities(COSTS["hill"](cover), RATE * cover.size).sum(axis=0)
+    return partial(maxsrmd2, cover, probabilities), pixel_cost("suniward", cover)[1]
+
+
 def jpeg_features(name: str, cover: np.ndarray, **steps: object) -> tuple[Job, ...]:
     jpeg = compress(cover, 75)
     plane, table = jpeg.coefficients[0], jpeg.tables[0]
@@ -127,6 +134,8 @@ ROWS = {
     "simulate": Row("find lambda and simulate", "conseal", 20, sender),
     "stc": Row("ternary STC, height 10, 0.4 bpp", "0.7 x conseal's S-UNIWARD", 5, stc, clock=0.7),
     "spam": Row("SPAM", "sealwatch (Rust)", 5, partial(features, "spam")),
+    "srm": Row("SRM", "sealwatch", 150, partial(features, "srm")),
+    "maxsrmd2": Row("maxSRMd2", "3.1 x conseal's S-UNIWARD", 6, selection_aware, clock=3.1),
     "dctr": Row("DCTR", "sealwatch", 50, partial(jpeg_features, "dctr", q=4)),
     "gfr": Row(
         "GFR", "sealwatch", 15, partial(jpeg_features, "gfr", quantization_steps=[2, 4, 6, 8])
