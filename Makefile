@@ -39,5 +39,6 @@ clean:
 
 # Tests compare with the peers, and run the networks, where these are installed.
 .venv/peers: requirements/peers.txt .venv/pinned
-	$(BIN)/python -m pip install -q --no-deps -r $<
+	$(BIN)/python -m pip install -q -r $<
+	$(BIN)/python -m pip install -q --no-deps sealwatch==2025.9  # Its features need no torchvision.
 	touch $@

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import lines, refusal, sh
-from PIL import Image
 from pictures import encoded, photo
+from PIL import Image
 
 DETECT = "steg-detect --model model"
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from commands import ENVIRONMENT, lines, refusal, sh, unpack
-from PIL import Image
 from pictures import encoded, photo
+from PIL import Image
 
 import stegotools
 from stegotools.embedding.coefficients import nonzero_ac

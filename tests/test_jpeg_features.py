@@ -153,19 +153,19 @@ def test_cdf_is_spam_with_ccpev():
 
 
 @pytest.mark.parametrize("channels", [None, 1, 3])
-def test_pixel_cdf_compresses_at_quality_100(channels):
+def test_cdf_of_pixels_compresses_at_quality_100(channels):
     samples = photo(45, 70, channels)
     plane, table = parts(compress(samples.squeeze(), 100))
     second = ccpev.ccpev(plane, table=table, crop=(2, 4))
-    assert_same(cdf.pixel_cdf(samples, crop=(2, 4)), [*spam(samples), *second])
+    assert_same(cdf.cdf(samples, crop=(2, 4)), [*spam(samples), *second])
 
 
 @pytest.mark.parametrize(
     ("shape", "dtype"), [((32, 32), "u2"), ((32, 32, 4), "u1"), ((16, 32), "u1"), ((32,), "u1")]
 )
-def test_pixel_cdf_refuses_what_it_cannot_compress(shape, dtype):
+def test_cdf_of_pixels_refuses_what_it_cannot_compress(shape, dtype):
     with pytest.raises(StegError):
-        cdf.pixel_cdf(np.zeros(shape, dtype))
+        cdf.cdf(np.zeros(shape, dtype))
 
 
 @pytest.mark.parametrize(

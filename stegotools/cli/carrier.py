@@ -34,11 +34,6 @@ class Carrier:
         count = np.size if isinstance(self.image, PixelImage) else nonzero_ac
         return sum(map(count, self.planes if plane is None else [plane]))
 
-    def check_domain(self, name: str, method: Method) -> None:
-        if method.takes != self.image.domain:
-            kinds = _KINDS[method.takes], _KINDS[self.image.domain]
-            raise StegError("{} is for {}, not for {} (see --list)".format(name, *kinds))
-
     def each_plane(self, function: Callable[..., np.ndarray], *leading: int) -> np.ndarray:
         """Join the results of `function(plane, table)`, of shape (*leading, *plane.shape)."""
         return _joined(list(map(function, self.planes, self.tables)), *leading)
@@ -74,6 +69,12 @@ class Carrier:
         ends = np.cumsum([plane.size for plane in self.planes])
         parts = zip(np.split(joined, ends[:-1], axis=-1), self.planes, strict=True)
         return [part.reshape(joined.shape[:-1] + plane.shape) for part, plane in parts]
+
+
+def check_domain(name: str, method: Method, image: Image) -> None:
+    if method.takes not in (image.domain, "image"):
+        kinds = _KINDS[method.takes], _KINDS[image.domain]
+        raise StegError("{} is for {}, not for {} (see --list)".format(name, *kinds))
 
 
 def find_message(data: bytes, key: bytes) -> bytes:

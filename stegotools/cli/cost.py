@@ -54,13 +54,13 @@ def run(args: Namespace) -> int:
 
     from ..io.images import decode_image
     from ..io.items import Member
-    from .carrier import Carrier
+    from .carrier import Carrier, check_domain
     from .runner import Run
 
     def compute(item: Item) -> list[Item]:
         carrier = Carrier(decode_image(item.data("image")), chroma=args.chroma)
         name = args.method or DEFAULT_COSTS[carrier.image.domain]
-        carrier.check_domain(name, COSTS[name])
+        check_domain(name, COSTS[name], carrier.image)
         costs = carrier.costs(COSTS[name], args.rate)
         step = {"tool": "steg-cost", "method": name}
         if "rate" in COSTS[name].options:

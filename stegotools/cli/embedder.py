@@ -14,7 +14,7 @@ from ..io.items import Item, Member, fraction_of
 from ..io.outputs import is_folder
 from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
 from ..registry import COSTS, DEFAULT_COSTS, SCHEMES, SIDE_INFORMED
-from .carrier import Carrier, content_hash, find_message, is_archive
+from .carrier import Carrier, check_domain, content_hash, find_message, is_archive
 
 _COMMON_RATES = (0.05, 0.1, 0.2, 0.4)
 _LOSSY_SUFFIXES = {".avif", ".heic", ".heif", ".jp2", ".jxl"}
@@ -47,7 +47,7 @@ class Cover:
         self.carrier = Carrier(image, chroma=chroma)
         self.scheme = SCHEMES.get(args.method)
         if self._given is None and self._unrounded is None:
-            self.carrier.check_domain(self.method, self.scheme or COSTS[self.method])
+            check_domain(self.method, self.scheme or COSTS[self.method], image)
         if args.cluster and image.domain != "pixel":
             raise StegError("--cluster is for pixel images, not for JPEGs")
 

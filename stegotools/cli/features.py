@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ..registry import FEATURES
-from .options import Parser, summaries
+from .feature_sets import canonical
+from .options import Parser, number, summaries
 
 DESCRIPTION = """\
 Compute a steganalysis feature vector for each image.
@@ -21,16 +22,30 @@ def parser() -> Parser:
         description=DESCRIPTION,
         examples=[
             "steg-features -m spam cover.png > features.npy",
-            "steg-features -m spam covers/ -o matrix.npy",
+            "steg-features -m maxsrmd2 --cost hill --rate 0.4 covers/ -o matrix.npy",
             "steg-embed --rate 0.4 --pairs covers/ | steg-features -m spam > pairs.tar",
         ],
         listing=summaries(FEATURES),
     )
     parser.add_method(FEATURES, "the feature set", required=True)
+    add = parser.add_argument
+    add(
+        "--cost",
+        metavar="NAME",
+        help="for maxsrmd2: the pixel cost that the sender is taken to use",
+    )
+    add("--rate", type=number(float, 0), metavar="R", help="for maxsrmd2: the sender's rate")
+    add("--crop", metavar="RxC", help="for ccpev and cdf: the calibration crop (default: 4x4)")
+    add("--submodels", action="store_true", help="list the set's parts and columns as JSON Lines")
     return parser
 
 
 def run(args: Namespace) -> int:
+    if args.submodels:
+        return _list_submodels(args.method)
+    settings = [str(value) for value in (args.cost, args.rate, args.crop) if value is not None]
+    word = canonical(":".join([args.method, *settings]))
+
     from itertools import chain, islice
 
     from ..io.signatures import suffix_of_name
@@ -38,10 +53,20 @@ def run(args: Namespace) -> int:
     from .vectors import with_features, write_matrix
 
     with Run(args) as job:
-        results = job.map(lambda item: [with_features(item, args.method)])
+        results = job.map(lambda item: [with_features(item, word)])
         results = chain(list(islice(results, 1)), results)  # Now the kind of input is known.
         if job.gives_stream and suffix_of_name(args.output or "") == ".npy":
             write_matrix(job, results)
         else:
             job.write(results, "features")
         return job.status()
+
+
+def _list_submodels(name: str) -> int:
+    import json
+
+    method = FEATURES[name]
+    is_shared = sum(other.module == method.module for other in FEATURES.values()) > 1
+    for submodel, columns in method.load("submodels")(*([name] if is_shared else [])).items():
+        print(json.dumps({"submodel": submodel, "start": columns.start, "stop": columns.stop}))
+    return 0

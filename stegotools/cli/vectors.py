@@ -1,7 +1,7 @@
 """Feature vectors of items: computing, reading and writing them."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,19 +9,41 @@ from ..errors import StegError
 from ..io.arrays import array_header, decode_array, encode_array
 from ..io.items import Item, Member
 from ..io.signatures import suffix_of_name
-from ..registry import FEATURES
+from ..registry import COSTS, FEATURES
+from .feature_sets import parse
 from .runner import Run
 
+if TYPE_CHECKING:
+    from ..io.images import Image
 
-def with_features(item: Item, name: str) -> Item:
-    """Return the item with its image replaced by features."""
+
+def with_features(item: Item, word: str) -> Item:
+    """Return the item with its image replaced by the features that `word` names."""
     from ..io.images import decode_image
     from .carrier import content_hash
 
     image = decode_image(item.data("image"))
-    vector = FEATURES[name](image.pixels())
-    step = {"tool": "steg-features", "method": name, "content": content_hash(image)}
-    return item.after(step, features=Member(".npy", encode_array(vector)), image=None)
+    step = {"tool": "steg-features", "method": word, "content": content_hash(image)}
+    features = Member(".npy", encode_array(_compute(image, *parse(word))))
+    return item.after(step, features=features, image=None)
+
+
+def _compute(image: "Image", name: str, settings: dict[str, Any]) -> np.ndarray:
+    from .carrier import Carrier, check_domain
+
+    method = FEATURES[name]
+    check_domain(name, method, image)
+    if image.domain == "jpeg" and "table" in method.options:
+        return method(image.coefficients[0], table=image.tables[0], **settings)
+    pixels = image.pixels()
+    if "cost" in settings:
+        from ..embedding.sender import change_probabilities
+
+        costs = Carrier(image).costs(COSTS[settings["cost"]], settings["rate"])
+        probabilities = change_probabilities(costs, settings["rate"] * pixels.size)
+        del costs  # Large images need the memory.
+        settings = {"probabilities": np.add(*probabilities, out=probabilities[0])}
+    return method(pixels, table=None, **settings)
 
 
 def feature_set(item: Item) -> str | None:

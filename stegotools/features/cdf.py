@@ -7,27 +7,28 @@ from ..errors import StegError
 from . import ccpev
 from .jpeg import columns
 from .spam import spam
+from .spam import submodels as spam_submodels
 
 _QUALITY_100 = np.ones((8, 8), np.int32)
 _LUMINANCE = np.array([19595, 38470, 7471], np.int32)  # libjpeg's weights of R, G and B, in 2**-16.
 
 
 def cdf(
-    coefficients: np.ndarray, *, table: np.ndarray, crop: tuple[int, int] = (4, 4)
+    values: np.ndarray, *, table: np.ndarray | None = None, crop: tuple[int, int] = (4, 4)
 ) -> np.ndarray:
-    """Return the 1,234 features, as float32, of a plane (H, W) of quantised coefficients.
+    """Return the 1,234 features, as float32: SPAM first, and CC-PEV second.
 
-    SPAM of the pixels, neither rounded nor clipped, comes first, and CC-PEV second.
+    With a table, `values` is a plane (H, W) of quantised coefficients, whose pixels are neither
+    rounded nor clipped. Without one, it is uint8 samples (H, W[, C]), whose luminance is compressed
+    at quality 100 for CC-PEV.
     """
-    second = ccpev.ccpev(coefficients, table=table, crop=crop)
-    return np.concatenate([spam(decompress(coefficients, table, np.float64)), second])
+    if table is None:
+        return _of_samples(values, crop)
+    second = ccpev.ccpev(values, table=table, crop=crop)
+    return np.concatenate([spam(decompress(values, table, np.float64)), second])
 
 
-def pixel_cdf(samples: np.ndarray, *, crop: tuple[int, int] = (4, 4)) -> np.ndarray:
-    """Return the 1,234 features, as float32, of uint8 samples (H, W), (H, W, 1) or (H, W, 3).
-
-    SPAM of the samples comes first, and then CC-PEV of their luminance compressed at quality 100.
-    """
+def _of_samples(samples: np.ndarray, crop: tuple[int, int]) -> np.ndarray:
     if samples.dtype != np.uint8 or samples.shape[2:] not in ((), (1,), (3,)):
         raise StegError("CDF compresses the image to JPEG, so it needs 8-bit grey or RGB pixels")
     first = spam(samples)
@@ -41,5 +42,6 @@ def pixel_cdf(samples: np.ndarray, *, crop: tuple[int, int] = (4, 4)) -> np.ndar
 
 def submodels() -> dict[str, range]:
     """Return the columns of SPAM's two halves, and of CC-PEV's submodels."""
-    sizes = {name: len(places) for name, places in ccpev.submodels().items()}
-    return columns({"spam_straight": 343, "spam_diagonal": 343} | sizes)
+    parts = spam_submodels() | ccpev.submodels()
+    sizes = {name: len(places) for name, places in parts.items()}
+    return columns(sizes)

@@ -40,3 +40,8 @@ def _frequencies(image: np.ndarray, down: int, right: int) -> np.ndarray:
     forward = counts.sum(axis=0).reshape(7, 7, 7)
     backward = np.flip(forward).T  # The same differences, negated and in reverse order.
     return (forward + backward) / (2 * forward.sum())
+
+
+def submodels() -> dict[str, range]:
+    """Return the columns of the two halves."""
+    return {"spam_straight": range(343), "spam_diagonal": range(343, 686)}

@@ -1,0 +1,61 @@
+"""Every feature set, through steg-features."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import lines, refusal, sh, unpack
+from pictures import photo
+
+import stegotools
+from stegotools.registry import FEATURES
+
+pytestmark = pytest.mark.usefixtures("workdir")
+SIZES = {"spam": 686, "srm": 34671, "srmq1": 12753, "maxsrmd2": 34671}
+SIZES |= {"ccpev": 548, "cdf": 1234, "dctr": 8000, "gfr": 17000}
+CHANNEL = "-m maxsrmd2 --cost wow --rate 0.2"
+
+
+def vector(options):
+    return np.load(io.BytesIO(sh(f"steg-features {options}").stdout))
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_each_set_has_its_size_its_submodels_and_its_domain(name):
+    options = CHANNEL if name == "maxsrmd2" else f"-m {name}"
+    for domain, path in (("pixel", "cover.png"), ("jpeg", "photo.jpg")):
+        if FEATURES[name].takes in (domain, "image"):
+            features = vector(f"{options} {path}")
+            assert (features.dtype, features.shape) == ("f4", (SIZES[name],))
+        else:
+            assert f"{name} is for" in refusal(f"steg-features {options} {path}")
+    parts = lines(f"steg-features -m {name} --submodels")
+    assert [i for part in parts for i in range(part["start"], part["stop"])] == [
+        *range(SIZES[name])
+    ]
+
+
+def test_the_selection_channel_comes_from_the_image_under_test():
+    cover = photo(96, 128)
+    probabilities = stegotools.change_probabilities(stegotools.wow(cover), 0.2 * cover.size)
+    expected = stegotools.maxsrmd2(cover, probabilities.sum(axis=0))
+    np.testing.assert_array_equal(vector(f"{CHANNEL} cover.png"), expected)
+    assert "needs a pixel cost and a rate" in refusal("steg-features -m maxsrmd2 cover.png", 2)
+
+
+def test_the_calibration_crop_is_an_option():
+    image = stegotools.read_image("photo.jpg")
+    expected = stegotools.ccpev(image.coefficients[0], table=image.tables[0], crop=(2, 4))
+    np.testing.assert_array_equal(vector("-m ccpev --crop 2x4 photo.jpg"), expected)
+    assert "has no settings" in refusal("steg-features -m spam --crop 2x4 photo.jpg", 2)
+
+
+def test_a_model_remembers_the_settings_of_its_features():
+    sh(f"steg-embed --rate 1 --pairs covers | steg-features {CHANNEL} > pairs.tar")
+    sh("steg-train --subspace 20 --learners 5 pairs.tar > model")
+    first = unpack(Path("pairs.tar").read_bytes())[0]
+    (from_image,) = lines(f"steg-detect --model model {first['name']}")
+    assert from_image["score"] == lines("steg-detect --model model pairs.tar")[0]["score"]
+    other = f"steg-features {CHANNEL}5 --stream cover.png | steg-detect --model model"
+    assert b"are maxsrmd2:wow:0.25" in sh(other, status=1).stderr
