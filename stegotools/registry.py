@@ -93,8 +93,29 @@ SCHEMES = {
     ),
 }
 
+# A set's module also has `submodels()`, which takes the name if the module holds several sets.
 FEATURES = {
     "spam": Method("features.spam:spam", "image", "SPAM, 686 values (Pevny, Bas, Fridrich 2010)"),
+    "srm": Method("features.srm:srm", "image", "SRM, 34,671 values (Fridrich, Kodovsky 2012)"),
+    "srmq1": Method("features.srm:srmq1", "image", "SRM at its finest step, 12,753 values"),
+    "maxsrmd2": Method(
+        "features.srm:maxsrmd2",
+        "pixel",
+        "SRM weighted by change probabilities, 34,671 values (Denemark and others 2014)",
+        "probabilities",
+    ),
+    "ccpev": Method(
+        "features.ccpev:ccpev",
+        "jpeg",
+        "CC-PEV, 548 values (Kodovsky, Fridrich 2009)",
+        "table",
+        "crop",
+    ),
+    "cdf": Method("features.cdf:cdf", "image", "SPAM with CC-PEV, 1,234 values", "table", "crop"),
+    "dctr": Method(
+        "features.dctr:dctr", "jpeg", "DCTR, 8,000 values (Holub, Fridrich 2015)", "table"
+    ),
+    "gfr": Method("features.gfr:gfr", "jpeg", "GFR, 17,000 values (Song and others 2015)", "table"),
 }
 
 # A learner's module also has `scorer(model)`, which returns the function that scores one input.
@@ -107,4 +128,33 @@ LEARNERS = {
         "subspace",
         "learners",
     ),
+    "svm": Method(
+        "detectors.svm:train_svm",
+        "features",
+        "Gaussian SVM with a five-fold grid search, for small feature sets",
+        "seed",
+    ),
+    "linear": Method(
+        "detectors.linear:train_linear",
+        "features",
+        "ridge regression, for large sets (Cogranne, Sedighi, Fridrich, Pevny 2015)",
+        "seed",
+    ),
+    **{
+        name: Method(
+            "detectors.networks:train_network",
+            "image",
+            summary,
+            *("device", "start", "resume", "on_check"),
+            architecture=name,
+        )
+        for name, summary in {
+            "cnn": "compact convolutional network with a high-pass front end",
+            "cnnplain": "cnn without batch normalisation",
+            "srnet": "SRNet (Boroumand, Chen, Fridrich 2019)",
+            "rcn": "residual network with learned content suppression (Wu 2018)",
+            "rcnfixed": "rcn with its first kernels fixed at the KV filter",
+            "rcnbottleneck": "rcn with three-layer bottleneck blocks",
+        }.items()
+    },
 }

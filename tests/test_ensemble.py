@@ -1,12 +1,11 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from gaussians import error_of, paired, scores_of
 from PIL import Image
 
-from stegotools.detectors import ensemble
+from stegotools.detectors import ensemble, fisher, training
 from stegotools.detectors.ensemble import scorer, train_ensemble
 from stegotools.detectors.fisher import TrainingSet
 from stegotools.embedding.lsb import lsbm
@@ -15,29 +14,14 @@ from stegotools.features.spam import spam
 from stegotools.metrics import evaluate
 
 
-def paired(count, dimension, distance=2.0, seed=0):
-    """Gaussian classes, `distance` apart, in which each stego stays near its cover."""
-    covers, noise = np.random.default_rng(seed).standard_normal((2, count, dimension))
-    stegos = 0.96 * covers + 0.28 * noise + distance / np.sqrt(dimension)
-    features = np.r_[covers, stegos].astype(np.float32)
-    return features, np.arange(2 * count) >= count, np.tile(np.arange(count), 2)
-
-
-def scores_of(model, features):
-    return np.array(list(map(scorer(model), features)))
-
-
-def error_of(model, features, labels, _):
-    stego = scores_of(model, features) > 0
-    return (stego[~labels].mean() + 1 - stego[labels].mean()) / 2
-
-
 @pytest.fixture(scope="module")
 def model():
     return train_ensemble(*paired(400, 30))
 
 
-def test_each_nested_learner_is_fishers_discriminant_of_its_bootstrap_sample():
+@pytest.mark.parametrize("band", [3, 4096])
+def test_each_nested_learner_is_fishers_discriminant_of_its_bootstrap_sample(monkeypatch, band):
+    monkeypatch.setattr(fisher, "_BAND", band)
     features, labels, sources = (column[:-40] for column in paired(120, 12))
     features = features @ np.random.default_rng(1).standard_normal((12, 12)).astype(np.float32)
     data = TrainingSet(features, labels, sources)
@@ -115,6 +99,19 @@ def test_model_depends_on_the_seed_and_not_on_order_or_storage(tmp_path):
     assert not np.array_equal(other.arrays["weights"], first.arrays["weights"])
 
 
+def test_large_features_give_the_same_model_from_a_temporary_file(monkeypatch, tmp_path):
+    monkeypatch.setattr(fisher, "_BAND", 50)
+    items = paired(60, 150)
+    in_memory = train_ensemble(*items, learners=9)
+    monkeypatch.setattr(training, "MEMORY_BYTES", 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    np.testing.assert_equal(train_ensemble(*items, learners=9), in_memory)
+    assert not list(tmp_path.iterdir())
+    tmp_path.rmdir()
+    with pytest.raises(StegError, match=f"{tmp_path}: No such file"):
+        train_ensemble(*items)
+
+
 def test_classes_weigh_the_same_whatever_their_sizes():
     features, labels, sources = paired(2000, 5)
     kept = ~labels | (sources < 200)
@@ -146,45 +143,16 @@ def test_a_feature_that_is_the_label_is_enough():
     assert error_of(train_ensemble(*items), *items) == 0
 
 
-def test_training_refuses_what_it_cannot_learn_from():
-    features, labels, sources = paired(10, 4)
-    for arguments, options, cause in [
-        ((features, labels & False, sources), {}, "stegos of at least 2 sources, but has 0"),
-        ((features, labels, sources * 0), {}, "covers of at least 2 sources, but has 1"),
-        ((features * 0, labels, sources), {}, "nothing to learn"),
-        ((features + np.inf, labels, sources), {}, "NaN or infinite"),
-        ((features[1:], labels, sources), {}, "shape"),
-        ((features, labels, sources), {"subspace": 5}, "1 to 4 features"),
-        ((features, labels, sources), {"learners": 0}, "one learner"),
-    ]:
+def test_training_refuses_impossible_sizes():
+    for options, cause in [({"subspace": 5}, "1 to 4 features"), ({"learners": 0}, "one learner")]:
         with pytest.raises(StegError, match=cause):
-            train_ensemble(*arguments, **options)
-
-
-@pytest.mark.parametrize("name", ["mean", "scale", "subspaces", "weights", "thresholds"])
-def test_scorer_refuses_a_damaged_model(model, name):
-    others = {key: array for key, array in model.arrays.items() if key != name}
-    array = model.arrays[name]
-    for damage in [None, array[:-1], array[None], array * np.nan, array.astype(str)]:
-        with pytest.raises(StegError, match="damaged"):
-            scorer(model._replace(arrays=others if damage is None else {**others, name: damage}))
+            train_ensemble(*paired(10, 4), **options)
 
 
 @pytest.mark.parametrize(("name", "shift"), [("subspaces", 30), ("subspaces", -30), ("scale", -9)])
 def test_scorer_refuses_values_out_of_range(model, name, shift):
     with pytest.raises(StegError, match="impossible"):
         scorer(model._replace(arrays={**model.arrays, name: model.arrays[name] + shift}))
-
-
-@pytest.mark.parametrize("vector", [np.zeros(29), np.zeros((1, 30)), np.full(30, np.nan)])
-def test_scorer_refuses_other_vectors(model, vector):
-    with pytest.raises(StegError):
-        scorer(model)(vector)
-
-
-def test_scoring_does_not_import_scipy():
-    code = "import sys, stegotools.detectors.ensemble; sys.exit('scipy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_spam_detects_lsb_matching_as_well_as_with_the_peers(shared):

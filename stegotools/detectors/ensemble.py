@@ -5,23 +5,27 @@ items that a learner has not seen give the out-of-bag error, which sets the size
 and the number of learners.
 """
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import StegError
 from .model import Model
+from .scoring import Scorer, checked_arrays, standardising
+from .training import error_rates, least
 
 if TYPE_CHECKING:
     from .fisher import Learner, TrainingSet
 
 _FIRST_CEILING = 800
 _SIZE_RATIO = 2 ** (1 / 3)
+# After so many learners, only the sizes this many rungs below and above the best one go on.
+# Large subspaces gain the most from further learners, so they get the benefit of the doubt.
+_HEATS = {24: (1, 3), 48: (0, 2), 96: (0, 0)}
 # The paper's rule: stop when 50 moving averages of 5 errors lie within 0.005 of each other.
 _WINDOW, _SMOOTHING, _TUBE = 50, 5, 0.005
+_LEAST_USES = 2  # Of the average feature. Until then, the error falls too slowly for that rule.
 _MOST_LEARNERS = 500
-_ARRAYS = ("mean", "scale", "subspaces", "weights", "thresholds")
 
 
 def train_ensemble(
@@ -47,113 +51,101 @@ def train_ensemble(
         raise StegError(f"an ensemble needs at least one learner, not {learners}")
 
     if subspace is None:
-        members, error = _search(data, seed, learners)
+        ladder = _search(data, seed, learners)
     else:
-        members, error = _grow(data, [min(subspace, data.varying.size)], seed, learners)
-    subspaces, weights, thresholds = map(np.array, zip(*members, strict=True))
+        ladder = _Ladder(data, [min(subspace, data.varying.size)], seed)
+    while len(ladder.rounds) < (learners or _MOST_LEARNERS) and (learners or not ladder.settled()):
+        ladder.grow()
+    subspaces, weights, thresholds = map(np.array, zip(*ladder.winner(), strict=True))
     settings = {
         "subspace": subspaces.shape[1],
-        "learners": len(members),
-        "oob_error": error,
+        "learners": len(subspaces),
+        "oob_error": float(ladder.errors[-1][0]),
         "seed": seed,
     }
-    arrays = (data.mean, data.scale, subspaces, weights, thresholds)
-    return Model("ensemble", settings, dict(zip(_ARRAYS, arrays, strict=True)))
+    arrays = {"subspaces": subspaces, "weights": weights, "thresholds": thresholds}
+    return Model("ensemble", settings, {"mean": data.mean, "scale": data.scale, **arrays})
 
 
-def scorer(model: Model) -> Callable[[np.ndarray], float]:
+def scorer(model: Model) -> Scorer:
     """Return the function that scores one feature vector.
 
     The score is the median of the learners' margins, in standard deviations within a class. Its
     sign is their majority vote, and unlike a count of votes it still ranks the unanimous cases.
     """
-    mean, scale, subspaces, weights, thresholds = _checked_arrays(model)
-
-    def score(vector: np.ndarray) -> float:
-        if vector.shape != mean.shape:
-            raise StegError(f"the model takes {mean.size} features, not shape {vector.shape}")
-        if not np.isfinite(vector).all():
-            raise StegError("the features hold NaN or infinite values")
-        standard = (vector.astype(np.float64) - mean) / scale
-        margins = np.sort(np.einsum("lk,lk->l", standard[subspaces], weights) - thresholds)
-        return float(margins[(margins.size - 1) // 2] + margins[margins.size // 2]) / 2
-
-    return score
-
-
-def _search(data: "TrainingSet", seed: int, learners: int | None) -> "tuple[list[Learner], float]":
-    """Try a ladder of subspace sizes at once, and extend it for as long as its top is best."""
-    limit = min(data.varying.size, data.labels.size)
-    ceiling = min(_FIRST_CEILING, limit)
-    while True:
-        rungs = np.arange(1 + np.log(ceiling) / np.log(_SIZE_RATIO))
-        sizes = sorted({round(ceiling / _SIZE_RATIO**rung) for rung in rungs})
-        members, error = _grow(data, sizes, seed, learners)
-        if ceiling == limit or members[0].subspace.size < ceiling:
-            return members, error
-        ceiling = min(round(ceiling * _SIZE_RATIO**2), limit)
-
-
-def _grow(
-    data: "TrainingSet", sizes: list[int], seed: int, learners: int | None
-) -> "tuple[list[Learner], float]":
-    """Grow one ensemble for each subspace size. Return the best, and its out-of-bag error."""
-    rng = np.random.default_rng(seed)
-    votes = np.zeros((len(sizes), data.labels.size), np.int32)
-    judged = np.zeros(data.labels.size, bool)
-    rounds, errors = [], []
-    for _ in range(learners or _MOST_LEARNERS):
-        draws = data.bootstrap(rng)
-        fitted, margins = data.fit(draws, rng.permutation(data.varying.size), sizes)
-        unseen = draws == 0
-        votes += np.sign(margins).astype(np.int32) * unseen
-        judged |= unseen
-        rounds.append(fitted)
-        errors.append(_vote_errors(votes[:, judged], data.labels[judged]))
-        # Easy tasks leave many sizes without error, and the outer ones are nearest to failing.
-        tied = np.flatnonzero(errors[-1] == errors[-1].min())
-        best = tied[(tied.size - 1) // 2]
-        if learners is None and _settled([error[best] for error in errors]):
-            break
-    return [fitted[best] for fitted in rounds], float(errors[-1][best])
-
-
-def _vote_errors(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return the mean of false alarms and misses for each row of votes. A tie is half an error."""
-    if labels.all() or not labels.any():
-        return np.full(len(votes), 0.5)
-    verdicts = np.sign(votes)
-    return 0.5 + (verdicts[:, ~labels].mean(axis=1) - verdicts[:, labels].mean(axis=1)) / 4
-
-
-def _settled(errors: list[float]) -> bool:
-    span = _WINDOW + _SMOOTHING - 1
-    if len(errors) < span:
-        return False
-    return bool(
-        np.ptp(np.convolve(errors[-span:], np.ones(_SMOOTHING), "valid")) / _SMOOTHING < _TUBE
+    subspaces, weights, thresholds = checked_arrays(
+        model, subspaces="lk", weights="lk", thresholds="l"
     )
 
+    def score(standard: np.ndarray) -> float:
+        margins = np.sort(np.einsum("lk,lk->l", standard[subspaces], weights) - thresholds)
+        return (margins[(margins.size - 1) // 2] + margins[margins.size // 2]) / 2
 
-def _checked_arrays(model: Model) -> list[np.ndarray]:
-    if missing := [name for name in _ARRAYS if name not in model.arrays]:
-        raise StegError(f"the model is damaged: it lacks {', '.join(missing)}")
-    mean, scale, subspaces, weights, thresholds = arrays = [model.arrays[name] for name in _ARRAYS]
-    reals = (mean, scale, weights, thresholds)
-    if not (
-        mean.ndim == 1
-        and scale.shape == mean.shape
-        and subspaces.ndim == 2
-        and subspaces.size
-        and weights.shape == subspaces.shape
-        and thresholds.shape == subspaces.shape[:1]
-    ):
-        raise StegError("the model is damaged: the shapes of its arrays disagree")
-    if not (
-        all(array.dtype.kind == "f" and np.isfinite(array).all() for array in reals)
-        and subspaces.dtype.kind in "iu"
-        and 0 <= subspaces.min() <= subspaces.max() < mean.size
-        and scale.min() > 0
-    ):
-        raise StegError("the model is damaged: its arrays hold impossible values")
-    return arrays
+    return standardising(model, score)
+
+
+class _Ladder:
+    """One ensemble for each of the rising subspace sizes. A round adds a learner to all."""
+
+    def __init__(self, data: "TrainingSet", sizes: list[int], seed: int) -> None:
+        self.data, self.sizes = data, sizes
+        self.rng = np.random.default_rng(seed)
+        self.rounds: list[list[Learner]] = []
+        self.errors: list[np.ndarray] = []  # Out of bag, after each round.
+        self.votes = np.zeros((len(sizes), data.labels.size), np.int32)
+        self.judged = np.zeros(data.labels.size, bool)
+
+    def grow(self) -> None:
+        data = self.data
+        draws = data.bootstrap(self.rng)
+        subspace = self.rng.choice(data.varying, self.sizes[-1], replace=False)
+        fitted, margins = data.fit(draws, subspace, self.sizes)
+        unseen = draws == 0
+        self.votes += np.sign(margins).astype(np.int32) * unseen
+        self.judged |= unseen
+        self.rounds.append(fitted)
+        self.errors.append(error_rates(self.votes[:, self.judged], data.labels[self.judged]))
+
+    def best(self) -> int:
+        """Return the best rung. Errors are noisy, so recent rounds and neighbours count too."""
+        errors = np.pad(np.mean(self.errors[-_SMOOTHING:], axis=0), 1, "edge")
+        return least(np.convolve(errors, [1, 2, 1], "valid"))
+
+    def narrow(self, below: int, above: int) -> None:
+        best = self.best()
+        kept = slice(max(best - below, 0), best + above + 1)
+        self.sizes, self.votes = self.sizes[kept], self.votes[kept]
+        self.rounds = [fitted[kept] for fitted in self.rounds]
+        self.errors = [errors[kept] for errors in self.errors]
+
+    def settled(self) -> bool:
+        """Apply the paper's rule to the one size left, but ask for no more than the data shows."""
+        span = _WINDOW + _SMOOTHING - 1
+        if len(self.rounds) < max(span, _LEAST_USES * self.data.varying.size / self.sizes[0]):
+            return False
+        errors = [error for (error,) in self.errors[-span:]]
+        standard_error = np.sqrt(errors[-1] * (1 - errors[-1]) / self.judged.size)
+        averages = np.convolve(errors, np.ones(_SMOOTHING) / _SMOOTHING, "valid")
+        return bool(np.ptp(averages) < max(_TUBE, standard_error))
+
+    def winner(self) -> "list[Learner]":
+        return [learner for (learner,) in self.rounds]
+
+
+def _search(data: "TrainingSet", seed: int, learners: int | None) -> _Ladder:
+    """Race a ladder of sizes down to one. If its top wins the first heat, start a higher one."""
+    limit = min(data.varying.size, data.labels.size)
+    ceiling = min(_FIRST_CEILING, data.labels.size // 3, limit)
+    while True:
+        rungs = np.arange(1 + np.log(ceiling) / np.log(_SIZE_RATIO))
+        ladder = _Ladder(data, sorted({round(ceiling / _SIZE_RATIO**r) for r in rungs}), seed)
+        for _ in range(min(*_HEATS, learners or _MOST_LEARNERS)):
+            ladder.grow()
+        if ceiling == limit or ladder.sizes[ladder.best()] < ceiling:
+            break
+        ceiling = min(round(ceiling * _SIZE_RATIO**2), limit)
+    for heat, reach in _HEATS.items():
+        while len(ladder.rounds) < min(heat, learners or heat):
+            ladder.grow()
+        ladder.narrow(*reach)
+    return ladder

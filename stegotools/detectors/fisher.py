@@ -1,15 +1,23 @@
-"""Fisher linear discriminants on bootstrap samples and nested subspaces, in single precision."""
+"""Fisher linear discriminants on bootstrap samples and nested subspaces, in single precision.
 
+All products go through SciPy's BLAS. NumPy has its own, whose idle threads would spin against it.
+"""
+
+import tempfile
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ..errors import StegError
+from ..errors import StegError, about
+from . import training
+from .training import Examples, class_shares, pieces
 
 # Added to the scatter of features with unit variance: the first that makes it positive definite.
 _RIDGES = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
-_BAND = 256  # Items transposed at a time, so that the work stays in the cache.
+_BAND = 4096  # Items in one table.
+_SLAB = 64  # Features transposed at a time, so that the work stays in the cache.
 
 
 class Learner(NamedTuple):
@@ -20,23 +28,18 @@ class Learner(NamedTuple):
     threshold: float
 
 
-class TrainingSet:
-    """Labelled features, standardised and stored one feature a row, covers before stegos.
+class TrainingSet(Examples):
+    """Examples with a standardised copy in `tables`: one for each band of items, a feature a row.
 
-    Constant features are left out: row i of `table` is feature `varying[i]`.
+    A learner then reads only its own features. A large copy is kept in a temporary file.
     """
 
     def __init__(self, features: np.ndarray, labels: np.ndarray, sources: np.ndarray) -> None:
-        labels, sources = np.asarray(labels, bool), np.asarray(sources)
-        if features.ndim != 2 or not labels.shape == sources.shape == features.shape[:1]:
-            raise StegError("training needs features of shape (N, d), N labels and N sources")
-        for name, members in (("covers", ~labels), ("stegos", labels)):
-            if (count := np.unique(sources[members]).size) < 2:
-                raise StegError(f"training needs {name} of at least 2 sources, but has {count}")
-        order = np.lexsort((sources, labels))
-        self.labels = labels[order]
-        self.groups = np.unique(sources, return_inverse=True)[1][order]
-        self.table, self.varying, self.mean, self.scale = _standardised(features, order)
+        super().__init__(features, labels, sources)
+        self.bands = pieces(self.labels.size, _BAND)
+        size = self.mean.size
+        flat = self._on_disk() if 4 * features.size > training.MEMORY_BYTES else self._in_memory()
+        self.tables = [flat[size * b.start : size * b.stop].reshape(size, -1) for b in self.bands]
 
     def bootstrap(self, rng: np.random.Generator) -> np.ndarray:
         """Draw sources with replacement. Return how often each item was drawn."""
@@ -47,69 +50,69 @@ class TrainingSet:
                 return draws
 
     def fit(
-        self, draws: np.ndarray, rows: np.ndarray, sizes: list[int]
+        self, draws: np.ndarray, subspace: np.ndarray, sizes: list[int]
     ) -> tuple[list[Learner], np.ndarray]:
-        """Fit a learner to `table[rows[:size]]` for each of the rising sizes.
+        """Fit a learner to the features `subspace[:size]` for each of the rising sizes.
 
         Return the learners and their margins on all items, of shape (sizes, N).
         """
-        rows = rows[: sizes[-1]]
-        block = self.table[rows]
+        subspace = subspace[: sizes[-1]].copy()
+        shares = class_shares(self.labels, draws).astype(np.float32)
+        weights = _directions(*self._scatter(shares, subspace), sizes)
+        projections = np.vstack([blas.sgemm(1, t[subspace].T, weights) for t in self.tables]).T
         bag = np.flatnonzero(draws)
-        labels = self.labels[bag]
-        shares = (draws[bag] / np.bincount(labels, draws[bag])[labels.astype(int)]).astype("f4")
-        weights = _directions(block.take(bag, axis=1), labels, shares, sizes)
-        projections = blas.sgemm(1, block.T, weights).T
-        thresholds = _thresholds(projections[:, bag], np.where(labels, shares, -shares))
-        subspace = self.varying[rows]
+        thresholds = _thresholds(projections[:, bag], np.where(self.labels, shares, -shares)[bag])
         learners = [
             Learner(subspace[:size], column[:size].copy(), threshold)
             for size, column, threshold in zip(sizes, weights.T, thresholds, strict=True)
         ]
         return learners, projections - thresholds[:, None]
 
+    def _scatter(self, shares: np.ndarray, subspace: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the lower triangle of the scatter within classes, and the gap of their means."""
+        scatter = np.zeros((subspace.size, subspace.size), np.float32, order="F")
+        means = np.zeros((subspace.size, 2), np.float32)
+        for band, table in zip(self.bands, self.tables, strict=True):
+            drawn = np.flatnonzero(shares[band])
+            if not drawn.size:
+                continue
+            roots, labels = np.sqrt(shares[band][drawn]), self.labels[band][drawn]
+            bag = table[subspace].take(drawn, axis=1)
+            bag *= roots
+            means += blas.sgemm(
+                2, bag.T, np.stack([~labels, labels]).T * roots[:, None], trans_a=True
+            )
+            blas.ssyrk(1, bag.T, 1, scatter, trans=True, lower=True, overwrite_c=True)
+        blas.ssyrk(-0.5, means, 1, scatter, lower=True, overwrite_c=True)
+        return scatter, means[:, 1] - means[:, 0]
 
-def _standardised(features: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the table, the features that its rows hold, and every feature's mean and scale."""
-    table = np.empty(features.shape[::-1], np.float32)
-    for start in range(0, len(order), _BAND):
-        table[:, start : start + _BAND] = features[order[start : start + _BAND]].T
-    mean, scale = np.empty((2, len(table)))
-    filled = 0
-    for feature, row in enumerate(table):
-        if not np.isfinite(row).all():
-            raise StegError("the features hold NaN or infinite values")
-        centred = row.astype(np.float64)
-        mean[feature] = centred.mean()
-        centred -= mean[feature]
-        scale[feature] = np.sqrt(centred @ centred / row.size)
-        if scale[feature]:
-            table[filled] = centred * (1 / scale[feature])
-            filled += 1
-    if not filled:
-        raise StegError("all items have the same features, so there is nothing to learn")
-    varying = np.flatnonzero(scale).astype(np.int32)
-    return table[:filled], varying, mean, np.where(scale > 0, scale, 1)
+    def _transposed(self) -> Iterator[np.ndarray]:
+        return (slab.T for band in self.bands for slab in self.slabs(_SLAB, band))
+
+    def _in_memory(self) -> np.ndarray:
+        flat, filled = np.empty(self.features.size, np.float32), 0
+        for rows in self._transposed():
+            flat[filled : filled + rows.size].reshape(rows.shape)[:] = rows
+            filled += rows.size
+        return flat
+
+    def _on_disk(self) -> np.ndarray:
+        # Written and then mapped: a full disk is an error for a write, and a crash for a mapping.
+        with about(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
+            file.writelines(rows.tobytes() for rows in self._transposed())
+            file.flush()
+            return np.asarray(np.memmap(file, np.float32, "r"))
 
 
-def _directions(
-    bag: np.ndarray, labels: np.ndarray, shares: np.ndarray, sizes: list[int]
-) -> np.ndarray:
-    """Return, as columns, Fisher's direction for the first rows of `bag`, which is overwritten.
+def _directions(scatter: np.ndarray, gap: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """Return, as columns, Fisher's direction for the first features, in each of the sizes.
 
     The Cholesky factor of a leading block is the leading block of the factor, so one scatter
     matrix and one factorisation serve all sizes. Projections have unit variance within a class.
     """
-    means = blas.sgemm(
-        1, bag.T, np.stack([shares * ~labels, shares * labels], axis=1), trans_a=True
-    )
-    covers = np.count_nonzero(~labels)
-    bag[:, :covers] -= means[:, :1]
-    bag[:, covers:] -= means[:, 1:]
-    bag *= np.sqrt(shares)
-    factor = _cholesky(blas.ssyrk(0.5, bag.T, trans=True, lower=True))
-    whitened = blas.strsv(factor, means[:, 1] - means[:, 0], lower=True)
-    nested = whitened[:, None] * (np.arange(len(bag))[:, None] < sizes)
+    factor = _cholesky(scatter)
+    whitened = blas.strsv(factor, gap, lower=True)
+    nested = whitened[:, None] * (np.arange(gap.size)[:, None] < sizes)
     lengths = np.linalg.norm(nested, axis=0)
     return blas.strsm(
         1, factor, nested / np.where(lengths > 0, lengths, 1), lower=True, trans_a=True
