@@ -28,18 +28,18 @@ def examples(job: Run, task: Task) -> Iterator[Item]:
     found = _paired_items(args) if args.cover else rows_as_items(job.inputs)
     seen = set()
     places: dict[str | None, Counter[tuple[str, ...]]] = {"cover": Counter(), "stego": Counter()}
-    failed_sources = set()
+    failed = set()
     for item in job.reported(job.map(task, job.items(found))):
         if item.error is not None:
-            failed_sources.add(item.source)
+            failed.add(item.picture)
             continue
         if item.label is None:
             raise StegError(f"{item.name}: no label: use --cover and --stego, or a labelled stream")
-        identity = (item.label, item.source, item.variant, hash(frozenset(fingerprints(item))))
+        identity = (item.label, item.picture, item.variant, hash(frozenset(fingerprints(item))))
         if identity not in seen:
             seen.add(identity)
             kind = (item.variant or "", os.path.dirname(item.name)) if item.label == "stego" else ()
-            places[item.label][item.source, *kind] += 1
+            places[item.label][item.picture, *kind] += 1
             yield item
     if job.failures and not args.skip_errors:
         job.status()
@@ -48,7 +48,7 @@ def examples(job: Run, task: Task) -> Iterator[Item]:
             " mend them, or give --skip-errors"
         )
     if args.cover:
-        _check_pairs(places["cover"], places["stego"], failed_sources)
+        _check_pairs(places["cover"], places["stego"], failed)
 
 
 def _paired_items(args: Namespace) -> Iterator[Item]:

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import re
 from typing import Any, NamedTuple
 
 from ..errors import StegError
 from .signatures import IMAGE_SUFFIXES, MAX_FILE_BYTES, suffix_of_content, suffix_of_name
 
 LABELS = ("cover", "stego")
+_TILE = re.compile(r"(?<=[^/])(?:\.tile-\d+-\d+)+(?=(?:\.[A-Za-z]+)?\Z)")
 
 
 class Member(NamedTuple):
@@ -37,9 +39,20 @@ class Item(NamedTuple):
     @classmethod
     def named(cls, name: str, relative: str, **fields: Any) -> "Item":
         """Return the item for a plain file, given its path below the operand."""
-        known = suffix_of_name(relative) in IMAGE_SUFFIXES | {".npy"}
-        source = os.path.splitext(relative)[0] if known else relative
-        return cls(name, source, source, **fields)
+        stem = _without_suffix(relative)
+        tile = _TILE.search(stem)
+        return cls(name, _without_suffix(stem[: tile.start()]) if tile else stem, stem, **fields)
+
+    def tile(self, row: int, column: int) -> "Item":
+        """Return a part of this item, under a file name from which `named` finds the source."""
+        place = f"tile-{row}-{column}"
+        return self._replace(name=f"{self.name}[{place}]", stem=f"{self.stem}.{place}")
+
+    @property
+    def picture(self) -> str:
+        """What a cover shares with its own stegos alone: the source, and the place of a tile."""
+        tile = _TILE.search(self.stem)
+        return self.source + (tile[0] if tile else "")
 
     def holding(self, data: bytes) -> "Item":
         """Return this item with a plain file's content: an NPY is features, all else an image."""
@@ -69,6 +82,11 @@ class Item(NamedTuple):
 
     def failed(self, reason: str) -> "Item":
         return self._replace(error=reason, notice=reason, members={}, path=None)
+
+
+def _without_suffix(path: str) -> str:
+    known = suffix_of_name(path) in IMAGE_SUFFIXES | {".npy"}
+    return os.path.splitext(path)[0] if known else path
 
 
 def read_file(path: str) -> bytes:
