@@ -19,7 +19,7 @@ from ..io.models import decode_model, encode_model
 from ..io.outputs import Outputs
 from ..registry import COSTS, LEARNERS, SCHEMES
 from . import say
-from .carrier import Carrier, content_hash
+from .carrier import Carrier, check_domain, content_hash
 from .examples import examples
 from .provenance import fingerprints, record_training, training_hashes
 from .runner import Run, write_line
@@ -86,7 +86,7 @@ def _decoded(args: Namespace, item: Item) -> list[Item]:
 
 
 def _probabilities(carrier: Carrier, method: str, rate: float) -> np.ndarray:
-    carrier.check_domain(method, (COSTS | SCHEMES)[method])
+    check_domain(method, (COSTS | SCHEMES)[method], carrier.image)
     cover = carrier.elements
     if method == "lsbm":
         allowed = np.isfinite(sender.allowed_costs(cover, np.ones((2, *cover.shape), np.float32)))

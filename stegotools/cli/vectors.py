@@ -29,11 +29,12 @@ def with_features(item: Item, word: str) -> Item:
 
 
 def _compute(image: "Image", name: str, settings: dict[str, Any]) -> np.ndarray:
+    from ..io.images import JpegImage
     from .carrier import Carrier, check_domain
 
     method = FEATURES[name]
     check_domain(name, method, image)
-    if image.domain == "jpeg" and "table" in method.options:
+    if isinstance(image, JpegImage) and "table" in method.options:
         return method(image.coefficients[0], table=image.tables[0], **settings)
     pixels = image.pixels()
     if "cost" in settings:
@@ -42,7 +43,7 @@ def _compute(image: "Image", name: str, settings: dict[str, Any]) -> np.ndarray:
         costs = Carrier(image).costs(COSTS[settings["cost"]], settings["rate"])
         probabilities = change_probabilities(costs, settings["rate"] * pixels.size)
         del costs  # Large images need the memory.
-        settings = {"probabilities": np.add(*probabilities, out=probabilities[0])}
+        settings = {"probabilities": probabilities.sum(axis=0)}
     return method(pixels, table=None, **settings)
 
 
