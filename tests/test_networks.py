@@ -168,6 +168,7 @@ def test_a_short_run_learns_an_easy_task(name, device):
     images = covers + [c + rng.choice([-1, 0, 1], c.shape, p=[0.15, 0.7, 0.15]) for c in covers]
     scores = list(map(scorer(model, device=device), images))
     assert evaluate(scores, np.arange(40) >= 20, np.arange(40) % 20)["pe"] <= 0.05
+    assert np.mean((np.array(scores) > 0) != (np.arange(40) >= 20)) <= 0.1
     assert list(map(scorer(model, device="cpu"), images)) == pytest.approx(scores, abs=1e-3)
 
 
@@ -253,7 +254,7 @@ def test_unusable_examples_are_refused(examples, cause):
 
 def test_wrong_models_and_images_are_refused():
     arrays = weights.get_weights(random_network("cnn"))
-    settings = {"channels": 1, "jpeg": False}
+    settings = {"channels": 1, "jpeg": False, "threshold": 0.0}
     with pytest.raises(StegError, match="3 channels"):
         scorer(Model("cnn", settings, arrays))(photo(channels=3))
     with pytest.raises(StegError, match="weights of a srnet"):

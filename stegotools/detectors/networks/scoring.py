@@ -14,15 +14,17 @@ from .weights import load_network
 
 
 def scorer(model: Model, *, device: str | None = None) -> Callable[[np.ndarray], float]:
-    """Return the function that gives the log odds of a stego for grey levels (H, W[, C])."""
+    """Return the function that scores grey levels (H, W[, C]): above 0 means stego."""
     network = load_network(model, choose_device(device))
-    channels = model.settings["channels"]
+    channels, threshold = model.settings["channels"], model.settings.get("threshold")
+    if not isinstance(threshold, float):
+        raise StegError("the model has no threshold")
 
     def score(image: np.ndarray) -> float:
         image = np.atleast_3d(image)
         if image.shape[2] != channels:
             raise StegError(f"has {image.shape[2]} channels, but the model learned from {channels}")
-        return score_image(network, image)
+        return score_image(network, image) - threshold
 
     return score
 

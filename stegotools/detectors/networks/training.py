@@ -156,7 +156,12 @@ class _Run:
 
     def model(self) -> Model:
         best = {name: self.best_record[name] for name in ("step", "pe", "auc")}
-        settings = {**self.kind, "plan": self.plan._asdict(), "validation": best}
+        settings = {
+            **self.kind,
+            "threshold": self.best_record["threshold"],
+            "plan": self.plan._asdict(),
+            "validation": best,
+        }
         return Model(self.architecture, settings, self.best_weights)
 
     def checkpoint(self) -> Model:

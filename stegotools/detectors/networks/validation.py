@@ -34,14 +34,19 @@ class Validation:
         self.batches = [pairs.batch(part) for part in chosen.split(size)]
 
     def errors(self, network: Network) -> dict[str, float]:
-        """Return P_E and the area under the ROC curve, with each image judged on its own."""
+        """Return P_E, the area under the ROC curve, and the logit where both errors are equal.
+
+        That threshold is not 0: whole images give other logits than the crops of training.
+        """
         network.eval()
         scores = torch.cat([logits(network, images).view(2, -1) for images in self.batches], 1)
+        values = scores.nan_to_num().cpu().numpy().ravel()
         labels = np.repeat([False, True], scores.shape[1])
-        false_alarms, detections = roc(scores.nan_to_num().cpu().numpy().ravel(), labels)
+        false_alarms, detections = roc(values, labels)
         return {
             "pe": float(1 + (false_alarms - detections).min()) / 2,
             "auc": float(np.trapezoid(detections, false_alarms)),
+            "threshold": float(np.median(values)),
         }
 
 
