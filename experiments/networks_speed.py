@@ -34,14 +34,13 @@ def speeds(name: str, device: torch.device) -> dict[str, int]:
     odds = np.full((2, SIDE, SIDE, 1), 0.04)
     pairs = Pairs([Example("", cover, probabilities=odds) for cover in covers], SIDE, device)
     network = new_network(name, 1, False, device)
-    # A GPU needs more work between two waits for Python.
-    steps, scored = (8, 4 * PAIRS) if device.type == "cuda" else (1, PAIRS)
-    stepper, batch = Stepper(network, pairs, PAIRS), pairs.sample(scored)
+    stepper, batch = Stepper(network, pairs, PAIRS), pairs.sample(PAIRS)
+    steps = 8 if device.type == "cuda" else 1
     training = images_a_second(lambda: stepper.run(steps, [1e-4] * 2, 1), 2 * PAIRS * steps)
     network.eval()
     return {
         "train": training,
-        "score_batched": images_a_second(lambda: logits(network, batch).cpu(), len(batch)),
+        "score_batched": images_a_second(lambda: logits(network, batch).cpu(), 2 * PAIRS),
         "score_alone": images_a_second(lambda: score_image(network, covers[0]), 1),
     }
 

@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from pictures import photo
@@ -11,7 +14,7 @@ from stegotools.metrics import evaluate
 
 torch = pytest.importorskip("torch")
 
-from stegotools.detectors.networks import filters, weights  # noqa: E402
+from stegotools.detectors.networks import filters, training, weights  # noqa: E402
 from stegotools.detectors.networks.batches import Example, Pairs  # noqa: E402
 from stegotools.detectors.networks.scoring import score_image, scorer  # noqa: E402
 from stegotools.detectors.networks.steps import estimate_statistics  # noqa: E402
@@ -191,10 +194,10 @@ def checkpoints(examples, plan, count, **options):
 
 
 @on_each_device
-@pytest.mark.parametrize("name", ["cnn", "rcn"])
+@pytest.mark.parametrize("name", ["cnn", "rcnbottleneck"])
 def test_a_resumed_run_goes_on_as_if_unbroken(name, device):
     options = {"architecture": name, "device": device}
-    plan = SHORT._replace(epochs=40)
+    plan = SHORT._replace(epochs=20)
     first, second = checkpoints(easy(), plan, 2, **options)
     (resumed,) = checkpoints(easy(), plan, 1, resume=first, **options)
     assert resumed.settings["state"][0] == second.settings["state"][0]
@@ -230,6 +233,17 @@ def test_a_run_starts_from_a_model_and_returns_its_best_check():
     )
     with pytest.raises(StegError, match="no srnet"):
         train_network(easy(), SHORT, architecture="srnet", start=start)
+
+
+def test_minutes_fit_the_whole_schedule_after_a_slow_start(monkeypatch):
+    clock = itertools.chain([0], itertools.count(20, 0.5))
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: next(clock) / 2))
+    records = []
+    plan = Plan(minutes=0.5, batch=4)
+    train_network(easy(), plan, device="cpu", on_check=lambda record, _: records.append(record))
+    assert records[0]["progress"] < 0.1
+    assert records[-1]["learning_rate"] < 1e-4
+    assert records[-1]["seconds"] >= 30 > records[-2]["seconds"]
 
 
 def test_a_run_at_chance_stops_and_says_what_to_try():

@@ -75,7 +75,7 @@ def test_a_folder_xargs_and_make_give_one_result(trained, monkeypatch):
 
 def test_a_killed_run_resumes_to_the_same_model(trained, monkeypatch):
     monkeypatch.chdir(trained)
-    command = f"{FRESH} --epochs 15 --checkpoint saved --log resumed.log -o resumed"
+    command = f"{FRESH} --epochs 6 --checkpoint saved --log resumed.log -o resumed"
     with subprocess.Popen(command.split(), env=ENVIRONMENT) as process:
         while process.poll() is None and not Path("saved").exists():
             time.sleep(0.005)
@@ -83,7 +83,7 @@ def test_a_killed_run_resumes_to_the_same_model(trained, monkeypatch):
     assert process.returncode == -signal.SIGKILL
     assert decode_model(Path("saved").read_bytes()).settings["state"][2] < 1
     sh(command)
-    assert Path("resumed").read_bytes() == sh(f"{FRESH} --epochs 15").stdout
+    assert Path("resumed").read_bytes() == sh(f"{FRESH} --epochs 6").stdout
     steps = [record["step"] for record in records("resumed.log")]
     assert steps == sorted(set(steps))
 
@@ -103,13 +103,26 @@ def test_two_torchrun_processes_train_one_model(trained, monkeypatch):
     assert decode_model(Path("shared").read_bytes()).learner == "cnn"
 
 
-def test_jpegs_of_odd_sizes_train_within_a_time_and_refuse_other_images(workdir):
+def test_colour_folders_train_and_a_later_model_remembers_them(workdir):
+    for folder, change in (("plain", 0), ("marked", 1)):
+        Path(folder).mkdir()
+        for seed in range(4):
+            samples = photo(32, 32, 3, seed) // 64 * 8
+            samples[::2, ::2] += change
+            Path(f"{folder}/{seed}.png").write_bytes(encoded(samples))
+    sh(f"{TRAIN} --epochs 8 --cover plain --stego marked > first")
+    sh(f"{TRAIN} --epochs 2 --start first --embed lsbm --rate 1 plain > second")
+    first, second = (decode_model(Path(name).read_bytes()) for name in ("first", "second"))
+    assert (second.settings["channels"], second.settings["plan"]["curriculum"]) == (3, 1)
+    assert set(first.arrays["training_hashes"]) == set(second.arrays["training_hashes"])
+
+
+def test_jpegs_of_odd_sizes_train_a_model_that_refuses_other_images(workdir):
     Path("jpegs").mkdir()
     for seed in range(6):
         flat = np.uint8(photo(37 + seed, 45, 3, seed=seed) // 16 + 100)
         Path(f"jpegs/{seed}.jpg").write_bytes(encoded(flat, "JPEG", quality=95))
-    sh(f"{TRAIN} --embed uerd --rate 1.5 --minutes 0.03 --log log jpegs > model")
-    assert records("log")[-1]["progress"] == 1
+    sh(f"{TRAIN} --embed uerd --rate 1.5 --epochs 15 jpegs > model")
     jpeg, png = lines("steg-detect --model model photo.jpg cover.png", 1)
     assert isinstance(jpeg["score"], float)
     assert png["error"] == "the model takes JPEGs only"

@@ -99,6 +99,7 @@ def run(args: Namespace) -> int:
         job.outputs.open(args.output if writes else os.devnull) as file,
     ):
         if is_network:
+            os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Saves PyTorch most page faults.
             from .train_network import train_on_images
 
             model = train_on_images(job, writes=writes)
