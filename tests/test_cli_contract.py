@@ -230,6 +230,27 @@ def test_an_interrupted_run_leaves_no_process_and_no_whole_stream(victim):
     assert b"stream-end" not in start + rest
 
 
+def test_a_name_that_misleads_and_a_folder_for_one_file_are_refused():
+    for line in ("cover.png -o x.npz", "cover.png -o x.png", "covers -o x.npy"):
+        assert ": x." in refusal(f"steg-cost {line}", status=2)
+    assert "not a folder" in refusal("steg-embed --capacity cover.png -o x/", status=2)
+    assert not list(Path().glob("x*"))
+
+
+def test_nothing_to_do_is_not_a_success():
+    assert "holds nothing" in refusal("tar -c note.txt | steg-cost -o out/")
+    assert "not in this subset" in refusal("steg-cost --subset test --train-fraction 1 cover.png")
+    assert "compressed" in refusal("tar -cz covers | steg-cost")
+    assert "--costs is empty" in refusal('steg-embed --rate 0.1 --costs "" cover.png', status=2)
+    assert "must be open" in refusal("steg-cost <&-")
+
+
+def test_operands_of_one_source_keep_their_suffixes():
+    shutil.copy("photo.jpg", "cover.jpg")
+    sh("steg-cost cover.png cover.jpg -o out/")
+    assert sorted(os.listdir("out")) == ["cover.jpg.npy", "cover.png.npy"]
+
+
 def test_capacity_lines_name_failures_too():
     Path("bad.png").touch()
     good, bad = lines("steg-embed --capacity cover.png bad.png", status=1)

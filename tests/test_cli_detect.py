@@ -81,6 +81,22 @@ def test_unmatched_ambiguous_and_unlabelled_items_are_refused():
     assert "7: this cover has no partner" in refusal(f"{train} --cover covers --stego stegos")
 
 
+def test_features_are_not_held_in_the_heap():
+    for name in ("covers", "stegos"):
+        np.save(
+            f"{name}.npy",
+            np.random.default_rng(len(name) + (name == "covers")).random((2500, 8000), "f4"),
+        )
+    # The learner's own copy goes to disk too, as it does above a gibibyte.
+    script = """import sys, tracemalloc, stegotools.cli, stegotools.detectors.ensemble, scipy.linalg
+stegotools.detectors.training.MEMORY_BYTES = 0
+tracemalloc.start()
+try: stegotools.cli.main("train")
+finally: print(tracemalloc.get_traced_memory()[1])"""
+    options = "-j 1 --subspace 10 --learners 3 --cover covers.npy --stego stegos.npy -o big"
+    assert int(sh(f"python -c '{script}' {options}").stdout) < 2 * 2500 * 8000 * 4 / 3
+
+
 def test_a_repeated_cover_counts_once_and_variants_are_reported():
     sh("steg-embed --rate 0.1 --pairs covers | steg-features -m spam > hill.tar")
     (report,) = lines(f"cat pairs.tar hill.tar | {DETECT} --subset test | steg-score")
@@ -157,6 +173,7 @@ def test_other_programs_verdicts_are_scored():
     for line, cause in {
         '{"label": "maybe", "score": 1}': 'line 7: the label is "maybe"',
         '{"label": 1, "score": NaN}': 'line 7: "score" is NaN',
+        '{"label": 1, "score": 1, "verdict": "Stego"}': 'line 7: the verdict is "Stego"',
         '{"score": 1}': "stdin:7: no label",
         "[1, 2]": "line 7: not a JSON object",
     }.items():

@@ -127,6 +127,18 @@ def test_chroma_is_used_on_request_and_found_unasked():
         assert sh(REVEAL, stdin=stego).stdout == message
 
 
+def test_chroma_costs_go_by_name_and_show_in_the_variant():
+    costs = np.load(io.BytesIO(sh("steg-cost --chroma photo.jpg").stdout))
+    np.savez("sorted.npz", **costs)
+    np.savez("reversed.npz", **dict(reversed(list(costs.items()))))
+    np.savez("unnamed.npz", *costs.values())
+    embed = "steg-embed --rate 0.4 photo.jpg --costs"
+    assert sh(f"{embed} sorted.npz").stdout == sh(f"{embed} reversed.npz").stdout
+    assert "component0" in refusal(f"{embed} unnamed.npz")
+    stream = sh("steg-cost --chroma photo.jpg cover.png | steg-embed --rate .4 --coder stc").stdout
+    assert [i["variant"] for i in unpack(stream)] == ["juniward-0.4-chroma-stc10", "hill-0.4-stc10"]
+
+
 def test_a_jpeg_rate_counts_non_zero_ac_coefficients():
     (report,) = lines("steg-embed --rate 0.4 --report - -o out.jpg photo.jpg")
     assert report["bits"] == 0.4 * nonzero_ac(read_image("photo.jpg").coefficients[0])

@@ -57,5 +57,8 @@ def test_a_model_remembers_the_settings_of_its_features():
     first = unpack(Path("pairs.tar").read_bytes())[0]
     (from_image,) = lines(f"steg-detect --model model {first['name']}")
     assert from_image["score"] == lines("steg-detect --model model pairs.tar")[0]["score"]
+    sh("steg-embed --rate 1 --pairs covers > images.tar")
+    direct = sh("steg-train --subspace 20 --learners 5 --features maxsrmd2:wow:.20 images.tar")
+    assert direct.stdout == Path("model").read_bytes()
     other = f"steg-features {CHANNEL}5 --stream cover.png | steg-detect --model model"
     assert b"are maxsrmd2:wow:0.25" in sh(other, status=1).stderr

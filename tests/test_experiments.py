@@ -38,7 +38,7 @@ def test_an_experiment_gives_a_table_and_a_plot_and_resumes(make, tmp_path):
     assert done.stdout.count("steg-features") == 3  # The covers' features serve both schemes.
     scores = sorted(tmp_path.glob("output/scores/hill+stc/0.4/spam/*.json"))
     first, second = (json.loads(path.read_text()) for path in scores)
-    assert list(first["variants"]) == ["hill-0.4-stc"]
+    assert list(first["variants"]) == ["hill-0.4-stc10"]
     assert first["covers"] == first["stegos"] < 16
     row = f"| spam | hill+stc | {(first['pe'] + second['pe']) / 2:.3f} ± "
     assert row in (tmp_path / "output/table.md").read_text()

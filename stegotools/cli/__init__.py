@@ -12,6 +12,9 @@ TOOLS = ("cost", "embed", "extract", "features", "train", "detect", "score", "pr
 
 def main(tool: str) -> None:
     """Run `steg-<tool>` and exit: 0 if every item succeeded, 1 if not, 2 for bad usage."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):
+        # The next file to be opened would take the closed stream's place.
+        sys.exit(f"steg-{tool}: standard input, output and error must be open")
     try:
         status = _run(tool)
         sys.stdout.flush()
@@ -35,7 +38,7 @@ def say(tool: str, *parts: str) -> None:
 
 def _run(tool: str) -> int:
     module = import_module(f"{__name__}.{tool}")
-    args = module.parser().parse_intermixed_args()
+    args = module.parser().parse()
     args.tool = tool
 
     import signal

@@ -13,6 +13,7 @@ from ..io.items import Member
 from ..io.signatures import suffix_of_content
 from ..registry import Method
 
+_COMPONENT = "component{}.npy"
 _KINDS = {"pixel": "pixel images", "jpeg": "JPEGs"}
 
 
@@ -45,12 +46,15 @@ class Carrier:
         parts = self._split(costs)
         if len(parts) == 1:
             return Member(".npy", encode_array(costs))
-        arrays = {f"component{index}.npy": encode_array(part) for index, part in enumerate(parts)}
+        arrays = {_COMPONENT.format(index): encode_array(part) for index, part in enumerate(parts)}
         return Member(".npz", encode_archive(arrays))
 
     def decode_costs(self, data: bytes) -> np.ndarray:
-        files = decode_archive(data).values() if is_archive(data) else [data]
-        parts = [decode_array(file) for file in files]
+        files = decode_archive(data) if is_archive(data) else {_COMPONENT.format(0): data}
+        names = [_COMPONENT.format(index) for index in range(len(files))]
+        if files.keys() != set(names):
+            raise StegError("an NPZ of costs holds the arrays component0, component1 and so on")
+        parts = [decode_array(files[name]) for name in names]
         given, needed = [p.shape for p in parts], [(2, *plane.shape) for plane in self.planes]
         if given != needed:
             shapes = (" and ".join(map(str, shapes)) for shapes in (given, needed))

@@ -41,16 +41,11 @@ def parser() -> Parser:
 
 
 def run(args: Namespace) -> int:
-    from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
-
-    if args.rate is None and (
-        args.picture or (args.method and "rate" in COSTS[args.method].options)
-    ):
+    uses_rate = args.picture or bool(args.method and "rate" in COSTS[args.method].options)
+    if uses_rate and args.rate is None:
         raise UsageError(f"{'--picture' if args.picture else args.method} needs --rate")
     if args.picture and args.chroma:
         raise UsageError("--picture draws a JPEG's luminance only: leave out --chroma")
-    if suffix_of_name(args.output or "") in IMAGE_SUFFIXES - ({".png"} if args.picture else set()):
-        raise UsageError(f"{args.output}: costs are written as NPY, and with --picture as PNG")
 
     from ..io.images import decode_image
     from ..io.items import Member

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ..errors import StegError, about
-from ..registry import FEATURES, LEARNERS
+from ..registry import LEARNERS
 from .options import TYPE_CHECKING, Parser, summaries
 
 if TYPE_CHECKING:
@@ -107,12 +107,12 @@ def _feature_judge(model: Model) -> Judge:
 
     def judge(item: Item) -> tuple[Item, float]:
         if "features" not in item.members:
-            if str(needed["name"]) not in FEATURES:
+            if needed["name"] is None:
                 raise StegError(
                     f"the model takes features, {describe(needed)}; to judge images,"
                     " name them with steg-train --features"
                 )
-            item = with_features(item, needed["name"])
+            item = with_features(item, str(needed["name"]))
         vector = feature_vector(item)
         own = {"name": feature_set(item), "size": vector.size}
         names = {own["name"], needed["name"]} - {None}

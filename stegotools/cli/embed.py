@@ -55,7 +55,6 @@ def parser() -> Parser:
     add(
         "--height",
         type=number(int, 7, 12),
-        default=10,
         metavar="H",
         help="of the code, 7 to 12: each step is closer to perfect, twice as slow (default: 10)",
     )
@@ -114,6 +113,10 @@ def _check(args: Namespace) -> None:
         "give one of --message, --rate and --capacity": (
             bool(args.message) + (args.rate is not None) + args.capacity != 1
         ),
+        "--capacity embeds nothing: leave out --report and --pairs": (
+            args.capacity and (args.report or args.pairs)
+        ),
+        "--height goes with --message or --coder stc": args.height and not is_coded,
         "give either -m or --costs": args.method and args.costs,
         "a message needs a real code: leave out --coder sim": args.message and args.coder == "sim",
         "--key-file goes with --message; --rate embeds random bits": (

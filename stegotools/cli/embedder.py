@@ -12,12 +12,11 @@ from ..io.images import decode_image
 from ..io.inputs import display_name
 from ..io.items import Item, Member, fraction_of
 from ..io.outputs import is_folder
-from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
+from ..io.signatures import PICTURE_SUFFIXES, suffix_of_name
 from ..registry import COSTS, DEFAULT_COSTS, SCHEMES, SIDE_INFORMED
 from .carrier import Carrier, check_domain, content_hash, find_message, is_archive
 
 _COMMON_RATES = (0.05, 0.1, 0.2, 0.4)
-_LOSSY_SUFFIXES = {".avif", ".heic", ".heif", ".jp2", ".jxl"}
 # Above these rates, published detectors are right about four times in five, or more.
 _RISKY_RATE, _RISKY_RATE_WITHOUT_COSTS = 0.3, 0.05
 
@@ -77,7 +76,7 @@ class Embedder:
         self.message: bytes | None = None
         self.key = b""
         suffix = "" if is_folder(args.output) else suffix_of_name(args.output or "")
-        self.suffix = suffix if suffix in IMAGE_SUFFIXES | _LOSSY_SUFFIXES else None
+        self.suffix = suffix if suffix in PICTURE_SUFFIXES else None
 
     def capacity(self, item: Item) -> list[Item]:
         from ..embedding.message import OVERHEAD_BITS, capacity
@@ -97,6 +96,8 @@ class Embedder:
 
     def embed(self, item: Item) -> list[Item]:
         args, cover = self.args, self._cover(item)
+        if args.pairs and item.label == "stego":
+            raise StegError("already a stego, so --pairs cannot write it as a cover")
         content = content_hash(cover.carrier.image)
         basis = cover.carrier.rate_basis()
         if self.message is None:
@@ -112,11 +113,13 @@ class Embedder:
             costs = cover.costs(rate)
             stego = hide(cover.carrier.elements, costs, self.message, self.key, **self._code(cover))
         step = {"tool": "steg-embed", "method": cover.method, **step, "content": content}
-        step |= {
-            key: value for key in ("chroma", "cluster", "quality") if (value := vars(args)[key])
+        extras = {
+            "chroma": len(cover.carrier.planes) > 1,
+            "cluster": args.cluster,
+            "quality": args.quality,
+            "height": self._code(cover)["height"] if step["coder"] == "stc" else None,
         }
-        if step["coder"] == "stc":
-            step["height"] = self._code(cover)["height"]
+        step |= {name: value for name, value in extras.items() if value}
         report = None
         if args.report:
             from ..embedding.report import measure
@@ -127,7 +130,7 @@ class Embedder:
 
         data = cover.carrier.encode(stego, self.suffix)
         result = item.after(
-            step, image=Member(cover.member.suffix, data), costs=None, features=None
+            step, image=Member(self.suffix or cover.member.suffix, data), costs=None, features=None
         )._replace(label="stego", variant=_variant(step), result=report)
         if self.message is not None:
             self._read_back(data)
@@ -146,7 +149,10 @@ class Embedder:
         from ..embedding.stc import PLAIN
 
         is_plain = cover.scheme and cover.scheme.takes == "pixel"  # One bit a sample, uncoded.
-        return {"height": PLAIN if is_plain else self.args.height, "cluster": self.args.cluster}
+        return {
+            "height": PLAIN if is_plain else self.args.height or 10,
+            "cluster": self.args.cluster,
+        }
 
     def _embed_random(
         self, cover: Cover, bits: float, rng: "np.random.Generator"
@@ -177,7 +183,7 @@ def _variant(step: dict[str, Any]) -> str:
     parts = [step["method"], f"{step['rate']:g}" if "rate" in step else "message"]
     parts += [flag for flag in ("chroma", "cluster") if flag in step]
     parts += [f"q{step['quality']}"] if "quality" in step else []
-    parts += ["stc"] if "rate" in step and step["coder"] == "stc" else []
+    parts += [f"stc{step['height']}"] if "height" in step else []
     return "-".join(parts)
 
 

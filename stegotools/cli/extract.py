@@ -43,5 +43,5 @@ def run(args: Namespace) -> int:
 
     with Run(args, also_reads=[args.key_file], private=True) as job:
         key = read_key(args.key_file, confirm=False)
-        job.write(job.map(extract), "message", binary=False)
+        job.write(job.map(extract), "message")
         return job.status()

@@ -42,7 +42,7 @@ def parser() -> Parser:
 
 def run(args: Namespace) -> int:
     if args.submodels:
-        return _list_submodels(args.method)
+        return _list_submodels(args.method, args.output)
     settings = [str(value) for value in (args.cost, args.rate, args.crop) if value is not None]
     word = canonical(":".join([args.method, *settings]))
 
@@ -62,11 +62,14 @@ def run(args: Namespace) -> int:
         return job.status()
 
 
-def _list_submodels(name: str) -> int:
-    import json
+def _list_submodels(name: str, output: str | None) -> int:
+    from ..io.outputs import Outputs
+    from .runner import write_line
 
     method = FEATURES[name]
     is_shared = sum(other.module == method.module for other in FEATURES.values()) > 1
-    for submodel, columns in method.load("submodels")(*([name] if is_shared else [])).items():
-        print(json.dumps({"submodel": submodel, "start": columns.start, "stop": columns.stop}))
+    submodels = method.load("submodels")(*([name] if is_shared else []))
+    with Outputs(()).open(output, binary=False) as file:
+        for submodel, columns in submodels.items():
+            write_line(file, {"submodel": submodel, "start": columns.start, "stop": columns.stop})
     return 0

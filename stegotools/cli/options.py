@@ -49,6 +49,13 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> Any:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
+    def parse(self) -> argparse.Namespace:
+        args = self.parse_intermixed_args()
+        for name, value in vars(args).items():
+            if value == "":  # An unset shell variable must not pass for an option left out.
+                self.error(f"the value of --{name.replace('_', '-')} is empty")
+        return args
+
     def add_method(self, methods: Mapping[str, Method], help: str, **options: Any) -> None:
         names = ", ".join(methods)
         self.add_argument(

@@ -54,12 +54,8 @@ def run(args: Namespace) -> int:
     if not steps:
         raise UsageError("give at least one of --grey, --resize, --crop, --tiles and --jpeg")
 
-    from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
     from .runner import Run
 
-    kind, suffixes = ("JPEG", {".jpg", ".jpeg"}) if args.jpeg else ("PNG", {".png"})
-    if suffix_of_name(args.output or "") in IMAGE_SUFFIXES - suffixes:
-        raise UsageError(f"{args.output}: the output is a {kind} file (JPEG needs --jpeg)")
     args.stream |= "tiles" in steps
     with Run(args) as job:
         job.write(job.map(lambda item: _prepared(item, steps)), "image")

@@ -13,7 +13,7 @@ from ..errors import StegError, UsageError, reason_for
 from ..io.inputs import STDIN, Inputs, operands_from
 from ..io.items import Item, fraction_of
 from ..io.outputs import Outputs, is_folder
-from ..io.signatures import IMAGE_SUFFIXES, suffix_of_name
+from ..io.signatures import IMAGE_SUFFIXES, name_misleads
 from . import say
 
 Task = Callable[[Item], list[Item]]
@@ -93,7 +93,7 @@ class Run(ExitStack):
                 progress.update()
             yield item
 
-    def write(self, items: Iterator[Item], role: str, *, binary: bool = True) -> None:
+    def write(self, items: Iterator[Item], role: str) -> None:
         """Write plain files into a folder, one plain file, or a stream, as the contract says."""
         output = self.args.output
         if is_folder(output):
@@ -103,17 +103,23 @@ class Run(ExitStack):
         first = list(islice(items, 1))
         results = self.reported(chain(first, items))
         if self.gives_stream:
-            if output and suffix_of_name(output) in IMAGE_SUFFIXES | {".npy", ".npz"}:
+            if name_misleads(output or "", ".tar"):
                 raise UsageError(f"{output}: these inputs give a stream: use -o DIR/ or FILE.tar")
             from ..io.streams import write_stream
 
             with self.outputs.open(output) as file:
                 write_stream(results, file)
             return
+        if not first:
+            raise StegError("the one input is not in this subset or shard")
         for item in results:
             if item.error is None:
-                data = item.members[role].data
-                with self.outputs.open(output, binary=binary or not _is_text(data)) as file:
+                suffix, data = item.members[role]
+                if role != "message" and name_misleads(output or "", suffix.lower()):
+                    raise UsageError(f"{output}: the output is a {suffix} file")
+                with self.outputs.open(
+                    output, binary=role != "message" or not _is_text(data)
+                ) as file:
                     file.write(data)
 
     def write_lines(self, records: Iterable[dict[str, Any]]) -> None:

@@ -6,10 +6,12 @@ import os
 from argparse import Namespace
 
 from ..errors import StegError, UsageError
-from ..registry import COSTS, FEATURES, LEARNERS
+from ..registry import COSTS, LEARNERS
+from .feature_sets import canonical
 from .options import TYPE_CHECKING, Parser, number, summaries
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from ..detectors.model import Model
@@ -71,9 +73,9 @@ def parser() -> Parser:
         add(f"--{label}", nargs="+", action="extend", default=[], metavar="INPUT", help=help)
     add(
         "--features",
-        choices=FEATURES,
         metavar="SET",
-        help="the feature set to compute from images, or that plain NPY files hold",
+        help="the features to compute from images, or that plain NPY files hold:"
+        " a set of steg-features, with settings as in ccpev:2x4 or maxsrmd2:hill:0.4",
     )
     add("--skip-errors", action="store_true", help="train although some items failed")
     add("--seed", type=number(int, 0), default=0, metavar="N", help="random seed (default: 0)")
@@ -93,6 +95,7 @@ def run(args: Namespace) -> int:
 
     is_network = LEARNERS[args.method].takes == "image"
     _check(args, is_network)
+    args.features = args.features and canonical(args.features)
     writes = not is_network or os.environ.get("RANK", "0") == "0"  # Under torchrun, the first does.
     with (
         training_run(args, args.start) as job,
@@ -110,8 +113,9 @@ def run(args: Namespace) -> int:
 
 
 def _check(args: Namespace, is_network: bool) -> None:
-    for name in ("features", "subspace", "learners") if is_network else _NETWORK_OPTIONS:
-        if vars(args)[name] is not None:
+    own = _NETWORK_OPTIONS if is_network else ("features", *LEARNERS[args.method].options)
+    for name in ("features", "subspace", "learners", *_NETWORK_OPTIONS):
+        if vars(args)[name] is not None and name not in own:
             raise UsageError(f"{_flag(name)} does not apply to -m {args.method}")
     rules = {
         "--embed needs --rate": args.embed and args.rate is None,
@@ -132,6 +136,7 @@ def _flag(name: str) -> str:
 def _train_on_features(job: Run) -> Model:
     import numpy as np
 
+    from ..io.arrays import spooled_matrix
     from .examples import examples
     from .provenance import fingerprints, record_training
     from .vectors import describe, feature_set, feature_vector, with_features
@@ -146,27 +151,30 @@ def _train_on_features(job: Run) -> Model:
         feature_vector(item)
         return [item]
 
-    rows = bytearray()  # Grows in place, where a list of vectors would have to be copied.
-    labels, sources, hashes = [], [], set()
-    kind = None
-    for item in examples(job, prepare):
-        vector = feature_vector(item)
-        own = {"name": feature_set(item) or args.features, "size": vector.size}
-        kind = kind or {"name": args.features or own["name"], "size": vector.size}
-        if own != kind:
-            raise StegError(f"{item.name}: its features are {describe(own)}, not {describe(kind)}")
-        rows += vector.data
-        labels.append(item.label == "stego")
-        sources.append(item.source)
-        hashes |= fingerprints(item)
-    if kind is None:
+    labels: list[bool] = []
+    sources: list[str] = []
+    hashes: set[int] = set()
+    kind: dict[str, Any] = {}
+
+    def vectors() -> Iterator[np.ndarray]:
+        for item in examples(job, prepare):
+            vector = feature_vector(item)
+            own = {"name": feature_set(item) or args.features, "size": vector.size}
+            if not kind:
+                kind.update(own, name=args.features or own["name"])
+            if own != kind:
+                kinds = describe(own), describe(kind)
+                raise StegError("{}: its features are {}, not {}".format(item.name, *kinds))
+            labels.append(item.label == "stego")
+            sources.append(item.source)
+            hashes.update(fingerprints(item))
+            yield vector
+
+    features = spooled_matrix(vectors())
+    if not labels:
         raise StegError("there are no items to train on")
-    model = LEARNERS[args.method](
-        np.frombuffer(rows, np.float32).reshape(len(labels), -1),
-        np.array(labels),
-        np.unique(sources, return_inverse=True)[1],
-        **vars(args),
-    )
+    groups = np.unique(sources, return_inverse=True)[1]
+    model = LEARNERS[args.method](features, np.array(labels), groups, **vars(args))
     model.settings["features"] = kind
     record_training(model, hashes)
     return model

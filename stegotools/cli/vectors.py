@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import StegError
-from ..io.arrays import array_header, decode_array, encode_array
+from ..io.arrays import array_header, decode_array, encode_array, map_array, spooled_matrix
 from ..io.items import Item, Member
 from ..io.signatures import suffix_of_name
 from ..registry import COSTS, FEATURES
@@ -81,28 +81,20 @@ def rows_as_items(items: Iterable[Item]) -> Iterator[Item]:
 
 def write_matrix(job: Run, items: Iterable[Item]) -> None:
     """Write one row for each item, or nothing: a missing row would shift all later ones."""
-    import shutil
-    import tempfile
-
-    with job.outputs.open(job.args.output) as file, tempfile.TemporaryFile() as rows:
-        shape = (0, 0)
-        for item in job.reported(items):
-            if item.error is None:
-                vector = feature_vector(item)
-                rows.write(vector.data)
-                shape = (shape[0] + 1, vector.size)
+    with job.outputs.open(job.args.output) as file:
+        done = (item for item in job.reported(items) if item.error is None)
+        matrix = spooled_matrix(map(feature_vector, done))
         if job.failures:
             raise StegError(f"{job.args.output}: not written, as it would lack the failed items")
-        rows.seek(0)
-        file.write(array_header(shape, np.dtype(np.float32)))
-        shutil.copyfileobj(rows, file)
+        file.write(array_header(matrix.shape, matrix.dtype))
+        file.write(matrix.data)
 
 
 def _matrix(item: Item) -> np.ndarray | None:
     if item.history or (item.path and suffix_of_name(item.path) != ".npy"):
         return None
     try:
-        array = decode_array(item.loaded().data("features"))
-    except (StegError, OSError):
+        array = map_array(item.path) if item.path else decode_array(item.data("features"))
+    except (ValueError, OSError):
         return None  # The task meets the same fault, and reports it for the item.
     return array if array.ndim == 2 and min(array.shape) > 0 else None

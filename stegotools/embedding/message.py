@@ -65,6 +65,8 @@ def hide(
 
     `costs` has shape (2, *cover.shape): +1 first, then -1, and `inf` where forbidden.
     """
+    if not key:
+        raise StegError("the key is empty")
     costs = allowed_costs(cover, costs)
     available = capacity(cover, costs, cluster=cluster)
     if available is None:
@@ -81,11 +83,13 @@ def hide(
 
 def reveal(stego: np.ndarray, key: bytes) -> bytes:
     """Return the message that `hide` put into an array of this shape, or raise NoMessage."""
+    if stego.dtype.kind not in "iu":
+        raise StegError(f"a stego holds integers, not {stego.dtype}")
     if stego.size < _PREAMBLE_BITS:
         raise NoMessage
     preamble = planes.read(stego, 0, _public_order(stego), _PREAMBLE_BITS, _PREAMBLE_HEIGHT)
     salt, masked = np.split(np.packbits(preamble), [_SALT_BYTES])
-    secrets = _derive(key, salt.tobytes())
+    secrets = _derive(bytes(key), salt.tobytes())
     length, upper, spare, mode, dense = _HEADER.unpack(_xor(masked.tobytes(), secrets.header_mask))
     layout = Layout(upper, spare, mode & ~_CLUSTERED, bool(mode & _CLUSTERED), dense)
     count = 8 * (length + _TAG_BYTES)
@@ -102,7 +106,7 @@ def _hide(
     cover: np.ndarray, costs: np.ndarray, message: bytes, key: bytes, height: int, cluster: bool
 ) -> np.ndarray:
     salt = os.urandom(_SALT_BYTES)
-    secrets = _derive(key, salt)
+    secrets = _derive(bytes(key), salt)
     body = _bits(secrets.cipher.encrypt(_NONCE, message, None))
     stego, layout, spare, slope = embed_bits(
         cover,

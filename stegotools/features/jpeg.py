@@ -8,8 +8,8 @@ from ..errors import StegError
 
 def checked_plane(coefficients: np.ndarray, name: str, *, side: int) -> np.ndarray:
     """Return a plane of at least `side` rows and columns as contiguous int16, or refuse it."""
-    if coefficients.dtype.kind not in "iu":
-        raise StegError(f"{name} needs integer coefficients, not {coefficients.dtype}")
+    if coefficients.dtype.kind != "i":
+        raise StegError(f"{name} needs signed integer coefficients, not {coefficients.dtype}")
     block_rows(coefficients)
     if min(coefficients.shape) < side:
         raise StegError(f"{name} needs an image of at least {side // 8}x{side // 8} blocks of 8x8")

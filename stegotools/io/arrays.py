@@ -2,12 +2,15 @@
 
 import io
 import math
-from collections.abc import Mapping
+import mmap
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ..errors import StegError
 from .signatures import MAX_FILE_BYTES
+
+_LONGEST_HEADER = 1 << 14  # NumPy refuses longer ones.
 
 
 def array_header(shape: tuple[int, ...], dtype: np.dtype) -> bytes:
@@ -22,9 +25,9 @@ def encode_array(array: np.ndarray) -> bytes:
     return array_header(array.shape, array.dtype) + np.ascontiguousarray(array).data
 
 
-def decode_array(data: bytes) -> np.ndarray:
+def decode_array(data: bytes | mmap.mmap) -> np.ndarray:
     """Return a read-only view of the numbers in an NPY file."""
-    file = io.BytesIO(data)
+    file = io.BytesIO(data[:_LONGEST_HEADER])
     try:
         if np.lib.format.read_magic(file) == (1, 0):
             shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
@@ -40,6 +43,26 @@ def decode_array(data: bytes) -> np.ndarray:
         raise StegError(f"the NPY file {cause}: {present} bytes where its header says {needed}")
     values = np.frombuffer(data, dtype, offset=file.tell())
     return values.reshape(shape, order="F" if fortran_order else "C")
+
+
+def map_array(path: str) -> np.ndarray:
+    """Return the array in an NPY file, which is read as it is used and may exceed memory."""
+    with open(path, "rb") as file:
+        return decode_array(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def spooled_matrix(rows: Iterable[np.ndarray]) -> np.ndarray:
+    """Stack float32 vectors of one size in a temporary file, so that they may exceed memory."""
+    import tempfile
+
+    count = 0
+    with tempfile.TemporaryFile() as file:
+        for row in rows:
+            file.write(row.data)
+            count += 1
+        if not count:
+            return np.empty((0, 0), np.float32)
+        return np.memmap(file, np.float32, "r").reshape(count, -1)
 
 
 def encode_archive(members: Mapping[str, bytes]) -> bytes:

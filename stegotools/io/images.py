@@ -48,6 +48,8 @@ def decode_image(data: bytes) -> Image:
             return PixelImage(pillow.decode(data, kind))
     if not data:
         raise StegError("the file is empty")
+    if data.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
+        raise StegError("a compressed file: unpack it into a pipe first, as zcat does")
     raise StegError("not a JPEG, PNG, PNM, BMP, TIFF, GIF or WebP image")
 
 

@@ -20,7 +20,11 @@ class Entry(NamedTuple):
 
     path: str
     relative: str | None = None
-    shares_source: bool = False  # As a.png does with a.jpg.
+
+    @property
+    def below(self) -> str:
+        """The path from which its source derives."""
+        return self.relative or os.path.basename(display_name(self.path))
 
 
 class Inputs:
@@ -34,16 +38,19 @@ class Inputs:
         self.has_stream = False
 
     def __iter__(self) -> Iterator[Item]:
-        for path, relative, shares_source in self.entries:
-            if relative is None:
-                with about(display_name(path)):
-                    yield from self._operand_items(path)
+        # a.png beside a.jpg: both keep their suffixes in the names of their outputs.
+        stems = Counter(os.path.splitext(name)[0] for name in {e.below for e in self.entries})
+        for entry in self.entries:
+            item = Item.named(display_name(entry.path), entry.below)
+            if stems[os.path.splitext(entry.below)[0]] > 1:
+                item = item._replace(stem=entry.below)
+            if entry.relative is None:
+                with about(item.name):
+                    yield from self._operand_items(entry.path, item)
             else:
-                item = Item.named(path, relative, path=path)
-                yield item._replace(stem=relative) if shares_source else item
+                yield item._replace(path=entry.path)
 
-    def _operand_items(self, path: str) -> Iterator[Item]:
-        item = Item.named(display_name(path), os.path.basename(display_name(path)))
+    def _operand_items(self, path: str, item: Item) -> Iterator[Item]:
         try:
             opened = open_input(path)
         except OSError as error:
@@ -109,11 +116,7 @@ def _expand(operand: str, suffixes: frozenset[str]) -> list[Entry]:
     relatives = list(_walk(operand, "", suffixes, ()))
     if not relatives:
         raise StegError(f"{operand}: the folder holds nothing that this tool reads")
-    sources = Counter(os.path.splitext(relative)[0] for relative in relatives)
-    return [
-        Entry(os.path.join(operand, relative), relative, sources[os.path.splitext(relative)[0]] > 1)
-        for relative in relatives
-    ]
+    return [Entry(os.path.join(operand, relative), relative) for relative in relatives]
 
 
 def _walk(top: str, below: str, suffixes: frozenset[str], above: tuple[str, ...]) -> Iterator[str]:

@@ -7,8 +7,7 @@ import numpy as np
 from ..errors import StegError
 from .jpeg_coefficients import pad, read_planes
 from .jpeg_segments import Layout
-
-_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
+from .signatures import JPEG_SUFFIXES
 
 
 class JpegImage:
@@ -71,7 +70,7 @@ class JpegImage:
             raise StegError("cannot embed in a JPEG with arithmetic coding")
         if any(map(any, self._layout.lowest_bits)):
             raise StegError("cannot embed in a progressive JPEG whose scans leave out some bits")
-        if suffix and suffix.lower() not in _SUFFIXES:
+        if suffix and suffix.lower() not in JPEG_SUFFIXES:
             raise StegError(f"writing {suffix} would destroy the message: a JPEG must stay a JPEG")
 
     def encode(self, coefficients: list[np.ndarray], suffix: str | None = None) -> bytes:

@@ -31,6 +31,8 @@ class Outputs:
             sys.stdout.buffer.flush()
             return
         with about(path):
+            if is_folder(path):
+                raise UsageError("this output is one file: name it, not a folder")
             existing = _status(path)
             if existing and not stat.S_ISREG(existing.st_mode):  # Such as /dev/null or a FIFO.
                 file, target = open(path, "wb"), None  # noqa: SIM115

@@ -7,10 +7,12 @@ import numpy as np
 
 from ..errors import StegError
 from .raster import Raster
+from .signatures import LOSSY_SUFFIXES
 
 # The module that writes each lossless format.
 _FORMATS = {
     ".png": "png",
+    ".apng": "png",
     ".pgm": "pnm",
     ".ppm": "pnm",
     ".pnm": "pnm",
@@ -18,7 +20,6 @@ _FORMATS = {
     ".tif": "tiff",
     ".tiff": "tiff",
 }
-_LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".gif", ".webp", ".avif", ".heic", ".jxl")
 
 
 class PixelImage:
@@ -82,7 +83,7 @@ def _channels(samples: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
 
 def _check_format(suffix: str, samples: np.ndarray, alpha: np.ndarray | None) -> str:
     """Return the module that writes this format, if the format holds the picture exactly."""
-    if suffix in _LOSSY:
+    if suffix in LOSSY_SUFFIXES:
         raise StegError(f"writing {suffix} would destroy the message: use .png, .tif, .bmp or .pnm")
     if suffix not in _FORMATS:
         raise StegError(f"cannot write {suffix} files: use .png, .tif, .bmp or .pnm")

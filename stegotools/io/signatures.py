@@ -5,10 +5,13 @@ import os
 MAX_FILE_BYTES = 1 << 33  # Above the costs of the largest image that is read.
 HEAD_BYTES = 512  # One tar header.
 
-IMAGE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in ("png", "apng", "pgm", "ppm", "pnm", "pbm", "bmp", "tif", "tiff", "gif", "webp")
-) | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"}
+JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
+IMAGE_SUFFIXES = JPEG_SUFFIXES | {
+    *(".png", ".apng", ".pgm", ".ppm", ".pnm", ".pbm", ".bmp", ".tif", ".tiff", ".gif", ".webp")
+}
+# Formats that would not keep a picture's samples exactly, whether or not we can read them.
+LOSSY_SUFFIXES = JPEG_SUFFIXES | {".gif", ".webp", ".avif", ".heic", ".heif", ".jp2", ".jxl"}
+PICTURE_SUFFIXES = IMAGE_SUFFIXES | LOSSY_SUFFIXES
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _SUFFIX_BY_START = {
@@ -30,6 +33,13 @@ def suffix_of_name(name: str) -> str:
 
 def suffix_of_content(data: bytes) -> str:
     return next((end for start, end in _SUFFIX_BY_START.items() if data.startswith(start)), "")
+
+
+def name_misleads(name: str, suffix: str) -> bool:
+    """Tell whether a file name promises another kind of content than `suffix` stands for."""
+    promised = suffix_of_name(name)
+    fitting = JPEG_SUFFIXES if suffix in JPEG_SUFFIXES else {suffix}
+    return promised in PICTURE_SUFFIXES | {".npy", ".npz"} and promised not in fitting
 
 
 def is_tar(head: bytes) -> bool:

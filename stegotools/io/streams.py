@@ -1,4 +1,4 @@
-"""Streams: items in a plain tar, with a count at the end. The format is in docs/streams.md."""
+"""Streams: items in a plain tar, with a count at the end. The format is in docs/formats.md."""
 
 import json
 import posixpath
@@ -103,6 +103,7 @@ def _tar_members(file: _Forward) -> Iterator[_Entry]:
 
 def _items(entries: Iterator[_Entry], suffixes: frozenset[str]) -> Iterator[Item]:
     count = 0  # Of our own items since the last end member.
+    is_empty = True
     for header, file in entries:
         name = posixpath.normpath(header.name)
         if _DESCRIPTION.fullmatch(name):
@@ -111,13 +112,17 @@ def _items(entries: Iterator[_Entry], suffixes: frozenset[str]) -> Iterator[Item
         elif name == _END:
             if (stated := _read_json(header, file).get("count")) != count:
                 raise StegError(f"the stream should hold {stated} items, but holds {count}")
-            count = 0
+            count, is_empty = 0, False
         elif count:
             raise StegError(_MIXED)
         elif suffix_of_name(name) in suffixes and not header.isdir():
-            yield from _foreign_item(name, header, file)
+            for item in _foreign_item(name, header, file):
+                is_empty = False
+                yield item
     if count:
         raise StegError(_CUT)
+    if is_empty:
+        raise StegError("the archive holds nothing that this tool reads")
 
 
 def _foreign_item(name: str, header: tarfile.TarInfo, file: _Forward) -> Iterator[Item]:

@@ -9,7 +9,7 @@ from ..errors import StegError, about
 
 VERSION = 1
 _MARK = "stegotools"  # The key that holds the version, and tells our lines from others'.
-_IS_STEGO = {"cover": False, "stego": True, 0: False, 1: True}
+_IS_STEGO: dict[object, bool] = {"cover": False, "stego": True, 0: False, 1: True}
 
 
 class Verdict(NamedTuple):
@@ -66,7 +66,7 @@ def _record(text: str) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise StegError("not a JSON object: give one object a line")
     if record.get(_MARK, VERSION) != VERSION:
-        raise StegError(f"verdict format {record[_MARK]} needs a newer release of stegotools")
+        raise StegError(f"verdict format {json.dumps(record[_MARK])} needs another release")
     return record
 
 
@@ -74,20 +74,24 @@ def _verdict(record: dict[str, Any], place: str) -> Verdict:
     def text(key: str) -> str | None:
         return None if record.get(key) is None else str(record[key])
 
-    label = record.get("label")
-    if isinstance(label, list | dict) or (label is not None and label not in _IS_STEGO):
-        raise StegError(f'the label is {json.dumps(label)}, not "cover", "stego", 0 or 1')
     return Verdict(
         name=text("name") or place,
         source=text("source") or place,
         variant=text("variant"),
         sha256=text("sha256"),
-        is_stego=_IS_STEGO.get(label),
-        called_stego=None if text("verdict") is None else record["verdict"] in ("stego", 1),
+        is_stego=_choice(record, "label", _IS_STEGO),
+        called_stego=_choice(record, "verdict", _IS_STEGO | {"unknown": False}),
         score=math.nan if record.get("error") else _number(record, "score"),
         in_training=bool(record.get("in_training")),
         error=text("error") or None,
     )
+
+
+def _choice(record: dict[str, Any], key: str, meanings: dict[object, bool]) -> bool | None:
+    value = record.get(key)
+    if isinstance(value, list | dict) or (value is not None and value not in meanings):
+        raise StegError(f"the {key} is {json.dumps(value)}, not one of {json.dumps([*meanings])}")
+    return meanings.get(value)
 
 
 def _number(record: dict[str, Any], key: str) -> float:
