@@ -14,7 +14,7 @@ demo: install
 test: install
 	$(BIN)/pytest -q -n auto
 
-lint: install
+lint: install .venv/peers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

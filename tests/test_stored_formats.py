@@ -1,0 +1,66 @@
+"""Files written by each format version must open for ever. Never regenerate them."""
+
+import hashlib
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import lines, sh
+
+from stegotools.detectors.model import Model
+
+VERSION_1 = Path(__file__).parent / "samples/1"
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.[pj][np]g")), ids=lambda path: path.name)
+def test_messages(path):
+    expected = bytes(range(218)) * 2 if path.stem == "dense" else bytes(range(32))
+    assert sh("STEG_KEY=sample steg-extract", stdin=path.read_bytes()).stdout == expected
+
+
+@pytest.mark.parametrize("learner", ["ensemble", "linear", "svm"])
+def test_streams_models_and_verdicts(learner, monkeypatch):
+    monkeypatch.chdir(VERSION_1)
+    stored = [json.loads(line) for line in Path(f"{learner}.jsonl").read_text().splitlines()]
+    fresh = lines(f"steg-detect --model {learner}.model images.tar")
+    assert len(fresh) == 2
+    for old, new in zip(stored, fresh, strict=True):
+        assert new["score"] == pytest.approx(old.pop("score"), rel=1e-4)
+        assert new.items() >= old.items()
+    assert lines(f"steg-score --allow-training {learner}.jsonl")[0]["stegos"] == 1
+
+
+def noise(name, shape):
+    return np.frombuffer(hashlib.shake_128(name.encode()).digest(math.prod(shape)), "u1").reshape(
+        shape
+    )
+
+
+def network_score(learner, shapes):
+    """Real weights take megabytes, so the sample holds their names, and a hash fills them."""
+    from stegotools.detectors.networks import scorer
+
+    arrays = {}
+    for name, shape in shapes.items():
+        values = noise(name, shape).astype("f4") / 255 - 0.5
+        is_scale = len(shape) == 1 and name.endswith(("weight", "running_var"))
+        arrays[name] = np.asarray(
+            1 + values if is_scale else 3 * values / math.prod(shape[1:]) ** 0.5, "f4"
+        )
+    model = Model(learner, {"channels": 1, "jpeg": False, "threshold": 0.0}, arrays)
+    return scorer(model, device="cpu")(100 + noise("image", (64, 64)) // 32)
+
+
+@pytest.mark.parametrize(
+    "line",
+    (VERSION_1 / "networks.jsonl").read_text().splitlines(),
+    ids=lambda line: json.loads(line)["learner"],
+)
+def test_networks(line):
+    pytest.importorskip("torch")
+    stored = json.loads(line)
+    assert network_score(stored["learner"], stored["shapes"]) == pytest.approx(
+        stored["score"], rel=1e-3
+    )
