@@ -197,11 +197,12 @@ def _binary_entropy(log_odds: np.ndarray) -> float:
 def _fullest(cover: np.ndarray, costs: np.ndarray, spare_bits: float) -> tuple[float, float]:
     """Return the bits of plane 1 and of plane 0 when both are as full as the codes allow."""
     plus, minus = costs < np.inf
-    both = np.count_nonzero(plus & minus)
-    one_way = np.count_nonzero(plus ^ minus)
+    lopsided = plus ^ minus
+    one_way = np.count_nonzero(lopsided)
+    both = (np.count_nonzero(plus) + np.count_nonzero(minus) - one_way) // 2
     upper, lower_dry, bits_per_freed = 0.0, float(one_way), 1.0
     if both:
-        far_only = np.count_nonzero((plus ^ minus) & (plus == (cover & 1)))
+        far_only = np.count_nonzero(plus[lopsided] == cover[lopsided] & 1)
         upper_dry = int(both + far_only)
         if upper_dry >= 0.995 * cover.size:  # A trellis has room, and flips less.
             upper, flipped = _FULL_RATE * upper_dry, _FULL_FLIPS

@@ -5,6 +5,8 @@ the next bit (plane 1) too. So plane 1 is written first, with far changes, and p
 near changes of the elements that are still untouched.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..kernels import gibbs
@@ -39,8 +41,8 @@ class Canvas:
         for start in range(0, order.size, _CHUNK):
             places = order[start : start + _CHUNK]
             free = np.flatnonzero(~self.frozen.take(places))
-            near, far = self._near_and_far(places.take(free))
-            costs[start + free] = self._exponents(np.minimum(near, far) if alone else near)
+            changes = self._near_and_far(places.take(free))
+            costs[start + free] = self._exponents(np.minimum(*changes) if alone else next(changes))
         return costs
 
     def write(
@@ -66,12 +68,12 @@ class Canvas:
             scaled = costs * np.float32(self.slope)
         return np.minimum(scaled, np.maximum(costs, _HUGE))
 
-    def _near_and_far(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _near_and_far(self, places: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the two costs of each place. Fetching them is slow, so the second can be skipped."""
         size = self.stego.size
         minus_is_near = (self.stego.take(places) & 1).astype(np.intp) * size
-        return self.costs.take(places + minus_is_near), self.costs.take(
-            places + size - minus_is_near
-        )
+        yield self.costs.take(places + minus_is_near)
+        yield self.costs.take(places + size - minus_is_near)
 
 
 def read(stego: np.ndarray, plane: int, order: np.ndarray, bits: int, height: int) -> np.ndarray:
