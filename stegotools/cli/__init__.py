@@ -37,6 +37,7 @@ def say(tool: str, *parts: str) -> None:
 
 
 def _run(tool: str) -> int:
+    gc.set_threshold(100_000)  # Imports make many objects, and no garbage.
     module = import_module(f"{__name__}.{tool}")
     args = module.parser().parse()
     args.tool = tool
@@ -50,6 +51,9 @@ def _run(tool: str) -> int:
     threads = args.jobs if args.threaded else 1
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = str(threads)
+    # Once it has freed a large block, glibc keeps freed memory instead of returning it. Otherwise
+    # every image's arrays would be paged in anew, which takes as long as a cheap cost function.
+    bytes(30 << 20)
     return module.run(args)
 
 

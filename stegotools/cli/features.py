@@ -46,15 +46,13 @@ def run(args: Namespace) -> int:
     settings = [str(value) for value in (args.cost, args.rate, args.crop) if value is not None]
     word = canonical(":".join([args.method, *settings]))
 
-    from itertools import chain, islice
-
     from ..io.signatures import suffix_of_name
-    from .runner import Run
+    from .runner import Run, ahead
     from .vectors import with_features, write_matrix
 
     with Run(args) as job:
         results = job.map(lambda item: [with_features(item, word)])
-        results = chain(list(islice(results, 1)), results)  # Now the kind of input is known.
+        _, results = ahead(results, 1)  # Now the kind of input is known.
         if job.gives_stream and suffix_of_name(args.output or "") == ".npy":
             write_matrix(job, results)
         else:

@@ -100,8 +100,8 @@ class Run(ExitStack):
             for _ in self.reported(self.outputs.write_folder(items, output, role)):
                 pass
             return
-        first = list(islice(items, 1))
-        results = self.reported(chain(first, items))
+        count, items = ahead(items, 1)
+        results = self.reported(items)
         if self.gives_stream:
             if name_misleads(output or "", ".tar"):
                 raise UsageError(f"{output}: these inputs give a stream: use -o DIR/ or FILE.tar")
@@ -110,7 +110,7 @@ class Run(ExitStack):
             with self.outputs.open(output) as file:
                 write_stream(results, file)
             return
-        if not first:
+        if not count:
             raise StegError("the one input is not in this subset or shard")
         for item in results:
             if item.error is None:
@@ -139,14 +139,13 @@ class Run(ExitStack):
 
     def _map(self, task: Task, items: Iterator[Item]) -> Generator[Item, None, None]:
         guarded = partial(_guarded, task)
-        first = list(islice(items, self.args.jobs))
-        if len(first) > 1:
+        jobs, items = ahead(items, self.args.jobs)
+        if jobs > 1:
             from .workers import parallel_map
 
-            jobs = len(first)
-            yield from parallel_map(guarded, chain(_drained(first), items), jobs)
+            yield from parallel_map(guarded, items, jobs)
         else:
-            for item in chain(_drained(first), items):
+            for item in items:
                 yield from guarded(item)
 
     def _progress_bar(self, done: int) -> Any:
@@ -182,10 +181,10 @@ def _guarded(task: Task, item: Item) -> list[Item]:
         return [item.failed(reason_for(error))]
 
 
-def _drained(items: list[Item]) -> Iterator[Item]:
-    """Yield from a list without keeping its items alive."""
-    while items:
-        yield items.pop(0)
+def ahead(items: Iterator[Item], most: int) -> tuple[int, Iterator[Item]]:
+    """Fetch up to `most` items now. Return how many there were, and all the items."""
+    first = list(islice(items, most))
+    return len(first), chain((first.pop(0) for _ in range(len(first))), items)
 
 
 def _is_text(data: bytes) -> bool:

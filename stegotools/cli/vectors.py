@@ -1,37 +1,30 @@
 """Feature vectors of items: computing, reading and writing them."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..errors import StegError
 from ..io.arrays import array_header, decode_array, encode_array, map_array, spooled_matrix
+from ..io.images import Image, JpegImage, decode_image
 from ..io.items import Item, Member
 from ..io.signatures import suffix_of_name
 from ..registry import COSTS, FEATURES
+from .carrier import Carrier, check_domain, content_hash
 from .feature_sets import parse
 from .runner import Run
-
-if TYPE_CHECKING:
-    from ..io.images import Image
 
 
 def with_features(item: Item, word: str) -> Item:
     """Return the item with its image replaced by the features that `word` names."""
-    from ..io.images import decode_image
-    from .carrier import content_hash
-
     image = decode_image(item.data("image"))
     step = {"tool": "steg-features", "method": word, "content": content_hash(image)}
     features = Member(".npy", encode_array(_compute(image, *parse(word))))
     return item.after(step, features=features, image=None)
 
 
-def _compute(image: "Image", name: str, settings: dict[str, Any]) -> np.ndarray:
-    from ..io.images import JpegImage
-    from .carrier import Carrier, check_domain
-
+def _compute(image: Image, name: str, settings: dict[str, Any]) -> np.ndarray:
     method = FEATURES[name]
     check_domain(name, method, image)
     if isinstance(image, JpegImage) and "table" in method.options:

@@ -1,5 +1,6 @@
 """An ordered, parallel map over forked processes, with a bounded amount of work in flight."""
 
+import mmap
 import multiprocessing
 import os
 import pickle
@@ -10,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, BinaryIO
+from types import SimpleNamespace
 
 from ..errors import StegError
 from ..io.items import Item
@@ -21,15 +22,48 @@ _BATCH_BYTES = 1 << 22
 
 Task = Callable[[Item], list[Item]]
 
-# Workers inherit these by the fork. Items travel through the trays, files in memory, because
-# pushing a cost map through a pipe takes longer than computing it.
+
+class Tray:
+    """Shared memory for a batch: pushing costs through a pipe takes longer than computing them."""
+
+    def __init__(self) -> None:
+        self.file = scratch_file()
+        self.file.truncate(1)
+        self._memory = mmap.mmap(self.file.fileno(), 0)
+
+    def put(self, items: list[Item]) -> int:
+        """Store the items, and return their size."""
+        chunks: list[bytes] = []  # Large members arrive here as they are, uncopied.
+        pickle.dump(items, SimpleNamespace(write=chunks.append), pickle.HIGHEST_PROTOCOL)
+        size = sum(memoryview(chunk).nbytes for chunk in chunks)
+        # Pages in use are written fastest through the map, and new ones through the file.
+        target = self._mapped() if size <= self._memory.size() else self.file
+        target.seek(0)
+        for chunk in chunks:
+            target.write(chunk)
+        self.file.flush()
+        return size
+
+    def get(self) -> list[Item]:
+        items = pickle.loads(self._mapped())  # Written by this program's own processes.
+        if self._memory.size() > 16 * _BATCH_BYTES:
+            self.file.truncate(1)
+        return items
+
+    def _mapped(self) -> mmap.mmap:
+        if len(self._memory) != self._memory.size():  # Some process has resized the file.
+            self._memory = mmap.mmap(self.file.fileno(), 0)
+        return self._memory
+
+
+# Workers inherit these by the fork.
 _task: Task
-_trays: list[BinaryIO]
+_trays: list[Tray]
 
 
 def parallel_map(task: Task, items: Iterator[Item], jobs: int) -> Iterator[Item]:
     global _task, _trays
-    _task, _trays = task, [scratch_file() for _ in range(2 * jobs)]
+    _task, _trays = task, [Tray() for _ in range(2 * jobs)]
     free = list(range(len(_trays)))
     running: deque[tuple[int, Future[int]]] = deque()
     batch_size = 1
@@ -38,13 +72,13 @@ def parallel_map(task: Task, items: Iterator[Item], jobs: int) -> Iterator[Item]
         while True:
             while free and (batch := _take(items, batch_size)):
                 tray = free.pop()
-                _put(tray, batch)
+                _trays[tray].put(batch)
                 running.append((tray, pool.submit(_work, tray)))
             if not running:
                 break
             tray, future = running.popleft()
             batch_size = min(future.result(), 2 * batch_size)
-            yield from _get(tray)
+            yield from _trays[tray].get()
             free.append(tray)
     except BrokenProcessPool as error:
         raise StegError("a worker was killed or crashed; the run is incomplete") from error
@@ -52,8 +86,8 @@ def parallel_map(task: Task, items: Iterator[Item], jobs: int) -> Iterator[Item]
         for worker in multiprocessing.active_children():
             worker.kill()
         pool.shutdown()
-        for file in _trays:
-            file.close()
+        while _trays:
+            _trays.pop().file.close()
 
 
 def _take(items: Iterator[Item], most: int) -> list[Item]:
@@ -66,28 +100,11 @@ def _take(items: Iterator[Item], most: int) -> list[Item]:
     return batch
 
 
-def _put(tray: int, items: list[Item]) -> None:
-    with _opened(tray, "wb") as file:
-        pickle.dump(items, file, pickle.HIGHEST_PROTOCOL)
-
-
-def _get(tray: int) -> list[Item]:
-    with _opened(tray, "rb") as file:
-        return pickle.load(file)  # Written by this program's own processes, a moment ago.
-
-
-def _opened(tray: int, mode: str) -> Any:
-    """Return the tray at its start, with a new buffer: another process has written to it."""
-    os.lseek(_trays[tray].fileno(), 0, os.SEEK_SET)
-    return open(_trays[tray].fileno(), mode, closefd=False)
-
-
 def _work(tray: int) -> int:
     """Replace a tray's items by their results; return how many items would make a good batch."""
     start = time.perf_counter()
-    batch = _get(tray)
-    _put(tray, [result for item in batch for result in _task(item)])
-    size = os.lseek(_trays[tray].fileno(), 0, os.SEEK_CUR)
+    batch = _trays[tray].get()
+    size = _trays[tray].put([result for item in batch for result in _task(item)])
     fill = max((time.perf_counter() - start) / _BATCH_SECONDS, size / _BATCH_BYTES)
     return max(1, int(len(batch) / fill))
 

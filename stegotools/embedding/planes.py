@@ -69,7 +69,7 @@ class Canvas:
         return np.minimum(scaled, np.maximum(costs, _HUGE))
 
     def _near_and_far(self, places: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the two costs of each place. Fetching them is slow, so the second can be skipped."""
+        """Yield the two costs of each place, lazily: fetching them is the slow part."""
         size = self.stego.size
         minus_is_near = (self.stego.take(places) & 1).astype(np.intp) * size
         yield self.costs.take(places + minus_is_near)

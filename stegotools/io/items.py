@@ -90,7 +90,7 @@ def _without_suffix(path: str) -> str:
 
 
 def read_file(path: str) -> bytes:
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
             raise StegError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         return file.read()

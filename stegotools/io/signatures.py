@@ -2,7 +2,7 @@
 
 import os
 
-MAX_FILE_BYTES = 1 << 33  # Above the costs of the largest image that is read.
+MAX_FILE_BYTES = 1 << 33  # Above the costs of the largest image, and the limit of a tar header.
 HEAD_BYTES = 512  # One tar header.
 
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})

@@ -4,9 +4,10 @@ import json
 import posixpath
 import re
 import tarfile
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, cast
+
+from xxhash import xxh3_64_hexdigest
 
 from ..errors import StegError
 from .items import LABELS, Item, Member
@@ -15,10 +16,12 @@ from .signatures import MAX_FILE_BYTES, suffix_of_name
 VERSION = 1
 _END = "stream-end.json"
 _DESCRIPTION = re.compile(r"\d+\.item\.json")
-_MEMBER = re.compile(r"\d+\.([a-z]+)(\.[A-Za-z0-9]+|)")
+_MEMBER = re.compile(r"\d+\.([a-z]{1,32})(\.[A-Za-z0-9]{1,8}|)")
 _TEXT_FIELDS = ("name", "source", "stem")
 _OPTIONAL_FIELDS = ("label", "variant", "sha256", "error")
 _BLOCK = tarfile.BLOCKSIZE
+_BLANK_HEADER = tarfile.TarInfo().tobuf(tarfile.USTAR_FORMAT)
+_BLANK_SUM = int(_BLANK_HEADER[148:154], 8) - sum(_BLANK_HEADER[124:135])
 _CUT = "the stream is cut short: a tool before this one failed, or the file is incomplete"
 _MIXED = "the stream is damaged, or mixed with other output (with xargs, use --stream and no -P)"
 
@@ -32,7 +35,7 @@ def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
             "version": VERSION,
             **{field: getattr(item, field) for field in _TEXT_FIELDS + _OPTIONAL_FIELDS},
             "history": item.history,
-            "members": {name: zlib.crc32(data) for name, data in members.items()},
+            "members": {name: xxh3_64_hexdigest(data) for name, data in members.items()},
         }
         _write_member(file, f"{count:06}.item.json", json.dumps(description).encode())
         for name, data in members.items():
@@ -55,9 +58,11 @@ def read_stream(head: bytes, file: BinaryIO, suffixes: frozenset[str]) -> Iterat
 
 
 def _write_member(file: BinaryIO, name: str, data: bytes) -> None:
-    header = tarfile.TarInfo(name)
-    header.size = len(data)
-    file.writelines((header.tobuf(tarfile.USTAR_FORMAT), data, bytes(-len(data) % _BLOCK)))
+    # Only name, size and checksum vary, and tarfile takes ten times as long to fill them in.
+    header = bytearray(_BLANK_HEADER)
+    header[: len(name)], header[124:135] = name.encode("ascii"), b"%011o" % len(data)
+    header[148:155] = b"%06o\0" % (_BLANK_SUM + sum(header[: len(name)]) + sum(header[124:135]))
+    file.writelines((header, data, bytes(-len(data) % _BLOCK)))
 
 
 class _Forward:
@@ -167,7 +172,7 @@ def _described_item(description: dict[str, Any], entries: Iterator[_Entry]) -> I
         if not match or posixpath.normpath(header.name) != name:
             raise StegError(_MIXED)
         data = file.read(header.size)
-        if zlib.crc32(data) != checksum:
+        if xxh3_64_hexdigest(data) != checksum:
             raise StegError(_MIXED)
         members[match[1]] = Member(match[2], data)
     fields: dict[str, Any] = {f: description.get(f) for f in _TEXT_FIELDS + _OPTIONAL_FIELDS}
