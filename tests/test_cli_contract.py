@@ -173,6 +173,15 @@ def test_binary_never_goes_to_a_terminal():
         assert (done.returncode, b"binary" in done.stderr) == (2, True)
 
 
+def test_progress_and_errors_share_a_terminal():
+    Path("covers/zz.png").touch()
+    reader, terminal = pty.openpty()
+    line = "tar -cC covers --sort=name . | steg-cost -o out/"
+    done = subprocess.run(line, shell=True, stderr=terminal, env=ENVIRONMENT)
+    assert done.returncode == 1
+    assert os.read(reader, 9999).rstrip(b" \r\n").endswith(b"steg-cost: zz.png: the file is empty")
+
+
 def test_joined_plain_files_are_not_taken_for_one():
     for command in ("steg-embed --rate 0.1 cover.png", "steg-embed --rate 0.1 photo.jpg"):
         assert "use --stream" in refusal(f"({command}; {command}) | steg-features -m spam")

@@ -25,12 +25,12 @@ class Cover:
     """An item's carrier, with the method and the costs that apply to it."""
 
     def __init__(self, item: Item, args: Namespace, own_costs: bytes | None) -> None:
-        self.member = item.members.get("image") or Member("", item.data("image"))
+        image = decode_image(item.data("image"))
+        self.member = item.members["image"]
         self._given = own_costs
         self._origin = display_name(args.costs) if own_costs is not None else "its costs"
         self._made_for: Any = None
         self._unrounded: np.ndarray | None = None
-        image = decode_image(self.member.data)
         self.method = args.method or DEFAULT_COSTS[image.domain]
         if own_costs is not None:
             self.method = "costs"

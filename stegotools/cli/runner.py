@@ -84,7 +84,7 @@ class Run(ExitStack):
                 progress = self.enter_context(self._progress_bar(count))
             self.failures += item.error is not None
             if item.notice and (item.error or not self.args.quiet):
-                if progress:
+                if progress is not None:
                     progress.clear()
                 say(self.args.tool, item.name, item.notice)
             elif item.error and not self._inherited:
@@ -117,9 +117,8 @@ class Run(ExitStack):
                 suffix, data = item.members[role]
                 if role != "message" and name_misleads(output or "", suffix.lower()):
                     raise UsageError(f"{output}: the output is a {suffix} file")
-                with self.outputs.open(
-                    output, binary=role != "message" or not _is_text(data)
-                ) as file:
+                is_text = role == "message" and _is_text(data)
+                with self.outputs.open(output, binary=not is_text) as file:
                     file.write(data)
 
     def write_lines(self, records: Iterable[dict[str, Any]]) -> None:
@@ -189,4 +188,4 @@ def ahead(items: Iterator[Item], most: int) -> tuple[int, Iterator[Item]]:
 
 def _is_text(data: bytes) -> bool:
     text = data.decode(errors="surrogateescape")
-    return all(character.isprintable() or character in "\t\r\n" for character in text)
+    return text.translate({9: None, 10: None, 13: None}).isprintable()  # Tabs and line ends.

@@ -36,9 +36,9 @@ class Layout(NamedTuple):
     def split(self, bits: int, elements: int) -> tuple[int, int]:
         """Return how many bits plane 1 takes, and how many elements plane 0 uses."""
         used = elements - elements * self.spare_share // WHOLE
-        return bits * self.upper_share // WHOLE, min(
-            bits, used
-        ) if self.height == stc.PLAIN else used
+        if self.height == stc.PLAIN:
+            used = min(bits, used)
+        return bits * self.upper_share // WHOLE, used
 
 
 class Embedding(NamedTuple):
