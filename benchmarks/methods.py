@@ -18,7 +18,8 @@ from stegotools import dct, kernels
 from stegotools.embedding.sender import change_probabilities, simulate
 from stegotools.features.srm import maxsrmd2
 from stegotools.io.images import compress
-from stegotools.registry import COSTS, FEATURES, LEARNERS
+from stegotools.registry import COSTS, FEATURES, LEARNERS, MEASURES
+from stegotools.selection.flaws import flaw
 
 from .measure import Job, duration, print_header, print_row, race, verdict
 
@@ -123,6 +124,29 @@ def ensemble(_: np.ndarray) -> tuple[Job, Job]:
     return partial(train, vectors, labels, sources, subspace=1000, learners=50), trainer.train
 
 
+def mixture(cover: np.ndarray) -> tuple[Job, Job]:
+    """Time all of `fisher` against the peer's fit alone, and print how well each has fitted."""
+    from sklearn.mixture import GaussianMixture
+
+    from stegotools.selection.fisher import centred_patches
+    from stegotools.selection.mixture import QUANTISATION_NOISE, fit_mixture
+
+    seen, unseen = np.split(centred_patches(cover, 20_000).astype(np.float64), 2)
+    ours = fit_mixture(seen.astype(np.float32)).log_density(unseen).mean()
+
+    def theirs() -> None:
+        fit = GaussianMixture(100, reg_covar=QUANTISATION_NOISE, random_state=0).fit(seen)
+        message = f"held-out log likelihood: ours {ours:.2f}, scikit-learn {fit.score(unseen):.2f}"
+        print(message, file=sys.stderr)
+
+    return partial(MEASURES["fisher"].load(), cover), theirs
+
+
+def deflection(cover: np.ndarray) -> tuple[Job]:
+    measure = MEASURES["deflection"].load()
+    return (lambda: (flaw(cover), measure(cover, costs=COSTS["hill"](cover), rate=0.2)),)
+
+
 ROWS = {
     "hill": Row("HILL", "conseal (Rust)", 10, partial(pixel_cost, "hill")),
     "wow": Row("WOW", "conseal (Rust)", 30, partial(pixel_cost, "wow")),
@@ -144,6 +168,8 @@ ROWS = {
     "ensemble": Row(
         "FLD ensemble, 2,500 pairs, 8,000 features, 50 x 1,000", "sealwatch", 4, ensemble
     ),
+    "fisher": Row("Gaussian mixture, 100 components, 10,000 patches", "scikit-learn", 20, mixture),
+    "deflection": Row("deflection, with HILL", "none: a budget", 1, deflection, budget=0.03),
 }
 
 

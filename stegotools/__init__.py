@@ -9,6 +9,7 @@ _METHODS = [
     registry.COSTS,
     registry.SIDE_INFORMED,
     registry.SCHEMES,
+    registry.MEASURES,
     registry.FEATURES,
     registry.LEARNERS,
 ]

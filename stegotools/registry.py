@@ -93,6 +93,42 @@ SCHEMES = {
     ),
 }
 
+# Measures of a cover. Those that take a "table" get None for a pixel image.
+MEASURES = {
+    "deflection": Method(
+        "selection.deflection:deflection",
+        "image",
+        "detectability that local variances predict for a cost and a payload",
+        *("table", "costs", "rate", "bits"),
+    ),
+    "payload": Method(
+        "selection.deflection:safe_payload",
+        "image",
+        "the most bits that keep that detectability within --risk",
+        *("table", "costs", "risk"),
+    ),
+    "fisher": Method(
+        "selection.fisher:fisher",
+        "image",
+        "trace of the Fisher information (Wu 2018): Gaussian mixture, or Laplace for JPEGs",
+        "table",
+    ),
+    "fisherblocks": Method(
+        "selection.fisher:fisher_blocks", "jpeg", "fisher with a mixture of 8x8 DCT blocks"
+    ),
+    "prediction": Method(
+        "selection.baselines:prediction_error", "image", "local prediction error", "table"
+    ),
+    "mse": Method(
+        "selection.baselines:mse", "image", "mean square error of an embedding", "table", "stego"
+    ),
+    "changes": Method(
+        "selection.baselines:changes", "image", "number of changes in an embedding", "stego"
+    ),
+}
+DEFAULT_MEASURE = "deflection"
+HIGHER_IS_BETTER = {"payload", "prediction"}
+
 # A set's module also has `submodels()`, which takes the name if the module holds several sets.
 FEATURES = {
     "spam": Method("features.spam:spam", "image", "SPAM, 686 values (Pevny, Bas, Fridrich 2010)"),

@@ -32,6 +32,14 @@ def test_streams_models_and_verdicts(learner, monkeypatch):
     assert lines(f"steg-score --allow-training {learner}.jsonl")[0]["stegos"] == 1
 
 
+def test_rankings(monkeypatch):
+    monkeypatch.chdir(VERSION_1)
+    stored = [json.loads(line) for line in Path("ranking.jsonl").read_text().splitlines()]
+    fresh = lines("steg-rank -m prediction cover.pgm luminance.jpg")
+    for old, new in zip(stored, fresh, strict=True):
+        assert {key: new[key] for key in old} == pytest.approx(old)
+
+
 def noise(name, shape):
     return np.frombuffer(hashlib.shake_128(name.encode()).digest(math.prod(shape)), "u1").reshape(
         shape

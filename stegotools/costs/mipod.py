@@ -35,11 +35,16 @@ def mipod(cover: np.ndarray, *, rate: float) -> np.ndarray:
     costs = empty_costs(cover)
     # Until the end, the two halves of the result are the only full-size arrays needed.
     first, second = costs
-    for plane, residual, spare in zip(*map(channels, (cover, first, second)), strict=True):
-        _wiener_residual(plane, residual, spare)
-    map_tiles(_fisher_information, first, [second], margin=(7, 7))
+    write_information(cover, second, spare=first)
     _solve(cover.reshape(-1), second.reshape(-1), rate, first.reshape(-1))
     return finish(cover, costs, cap=_COST_RANGE[1])
+
+
+def write_information(cover: np.ndarray, out: np.ndarray, *, spare: np.ndarray) -> None:
+    """Write 1 / variance ** 2 of a checked cover. `out` and `spare` are float32 of its shape."""
+    for plane, residual, variances in zip(*map(channels, (cover, spare, out)), strict=True):
+        _wiener_residual(plane, residual, variances)
+    map_tiles(_fisher_information, spare, [out], margin=(7, 7))
 
 
 def _wiener_residual(plane: np.ndarray, out: np.ndarray, variances: np.ndarray) -> None:

@@ -1,0 +1,74 @@
+"""What steg-rank does to one item."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from ..embedding.sender import allowed_costs, max_payload, simulate
+from ..errors import StegError, about
+from ..io.images import decode_image
+from ..io.items import Item
+from ..registry import COSTS, DEFAULT_COSTS, MEASURES
+from ..selection.flaws import flaw
+from .carrier import Carrier, check_domain, is_archive
+
+_HIGHEST_RATE = 1.55  # MiPOD has costs up to here. More does not fit, and is told apart later.
+
+
+def judge(item: Item, args: Namespace, *, keep: bool) -> list[Item]:
+    """Return the item with the fields of its line, and with its members if it is to `keep` them."""
+    image = decode_image(item.data("image"))
+    if args.only not in (None, image.domain):
+        return []
+    check_domain(args.method, MEASURES[args.method], image)
+    image.check_writable()  # The best cover is of no use if steg-embed refuses it.
+    result = {"domain": image.domain, **_fields(item, Carrier(image), args)}
+    return [
+        item._replace(
+            result=result,
+            members=item.members if keep and "score" in result else {},
+            notice=f"not ranked: {result['flaw']}" if "flaw" in result else None,
+        )
+    ]
+
+
+def _fields(item: Item, carrier: Carrier, args: Namespace) -> dict[str, Any]:
+    measure, cover, table = MEASURES[args.method], carrier.elements, carrier.tables[0]
+    basis = carrier.rate_basis()
+    if found := flaw(cover, table=table) or (None if basis else "blank"):
+        return {"flaw": found}
+    offered = {"table": table, "rate": args.rate, "bits": None, "risk": args.risk}
+    fields: dict[str, Any] = {}
+    if {"costs", "stego"} & {*measure.options}:
+        if args.bytes is None:
+            bits = args.rate * basis
+        else:
+            from ..embedding.message import OVERHEAD_BITS
+
+            bits = offered["bits"] = 8 * args.bytes + OVERHEAD_BITS
+        fields["cost"], costs = _costs(item, carrier, args.cost, min(bits / basis, _HIGHEST_RATE))
+        if "risk" not in measure.options and bits > max_payload(costs):
+            return {"flaw": "too small for the payload"}
+        offered["costs"] = costs
+        if "stego" in measure.options:
+            offered["stego"] = simulate(cover, costs, bits, 0)
+    fields["score"] = measure(cover, **offered)
+    if args.factors:
+        from ..selection.fisher import factors
+
+        fields |= factors(cover, table=table)
+    return fields
+
+
+def _costs(item: Item, carrier: Carrier, name: str | None, rate: float) -> tuple[str, np.ndarray]:
+    """Return the name and the values of the costs that steg-embed would use."""
+    if name or "costs" not in item.members:
+        name = name or DEFAULT_COSTS[carrier.image.domain]
+        check_domain(name, COSTS[name], carrier.image)
+        return name, carrier.costs(COSTS[name], rate)
+    with about("its costs"):
+        if is_archive(item.data("costs")):
+            raise StegError("a JPEG is judged by its luminance: leave out steg-cost's --chroma")
+        costs = allowed_costs(carrier.elements, carrier.decode_costs(item.data("costs")))
+    return str(item.step("steg-cost").get("method", "costs")), costs

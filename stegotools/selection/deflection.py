@@ -1,0 +1,106 @@
+"""How detectable an embedding is, if the cover is Gaussian noise of known local variances.
+
+The best test then sees a normal statistic that embedding shifts by the deflection d, so that
+P_E = Q(d / 2). Sedighi, Cogranne, Fridrich: Content-adaptive steganography by minimizing
+statistical detectability, IEEE Transactions on Information Forensics and Security 2016.
+"""
+
+import math
+
+import numpy as np
+
+from ..costs.covers import checked_coefficients, checked_pixels
+from ..costs.mipod import write_information
+from ..dct import decode, table_scale
+from ..embedding.coefficients import nonzero_ac
+from ..embedding.sender import allowed_costs, find_slope
+from ..errors import StegError
+from ..kernels import gibbs
+
+_STANDARD_BASIS = 512 * 512
+# Quantisation removes the high frequencies from which variances are estimated. This restores
+# their level for each unit of `table_scale`. It does not affect the order of covers of one table.
+_JPEG_GAIN = 100
+_LOG_SLOPES = (-60.0, 60.0)
+_CHUNK = 1 << 15
+
+
+def deflection(
+    cover: np.ndarray,
+    *,
+    costs: np.ndarray,
+    rate: float | None = None,
+    bits: float | None = None,
+    table: np.ndarray | None = None,
+) -> float:
+    """Return the deflection of the optimal sender in pixels, or in coefficients with a table.
+
+    Give `bits` or `rate`. At a rate, the deflection grows with the root of the cover's size, so it
+    is scaled to 512 * 512 samples or non-zero AC coefficients. Lower is better.
+    """
+    if (rate is None) == (bits is None):
+        raise StegError("a deflection needs either a rate or a number of bits")
+    information, flat = _model(cover, costs, table)
+    basis = cover.size if table is None else nonzero_ac(cover)
+    if not basis:
+        raise StegError("the JPEG has no non-zero AC coefficient")
+    if bits is not None:
+        return _at_slope(information, flat, find_slope(flat, bits))
+    slope = find_slope(flat, (rate or 0) * basis)
+    return _at_slope(information, flat, slope) * math.sqrt(_STANDARD_BASIS / basis)
+
+
+def safe_payload(
+    cover: np.ndarray, *, costs: np.ndarray, risk: float, table: np.ndarray | None = None
+) -> float:
+    """Return the most bits at which the model's detections exceed its false alarms by `risk`.
+
+    That is 1 - 2 P_E: 0 for a guess and 1 for a detector that never errs. Higher is better.
+    """
+    from statistics import NormalDist
+
+    if not 0 < risk < 1:
+        raise StegError(f"a risk lies between 0 and 1, not {risk}")
+    limit = 2 * NormalDist().inv_cdf((1 + risk) / 2)
+    information, flat = _model(cover, costs, table)
+    low, high = _LOG_SLOPES
+    while high - low > 1e-4:
+        middle = (low + high) / 2
+        too_visible = _at_slope(information, flat, math.exp(middle)) > limit
+        low, high = (middle, high) if too_visible else (low, middle)
+    return gibbs.moments(flat[0], flat[1], math.exp(high))[0] / math.log(2)
+
+
+def local_information(cover: np.ndarray, *, table: np.ndarray | None = None) -> np.ndarray:
+    """Return 1 / variance ** 2 for each sample or coefficient, in units of its own step.
+
+    The variances are MiPOD's. A coefficient has the mean of those in its decoded block.
+    """
+    pixels = checked_pixels(cover) if table is None else decode(checked_coefficients(cover), table)
+    information = np.empty(pixels.shape, np.float32)
+    write_information(pixels, information, spare=np.empty_like(information))
+    if table is None:
+        return information
+    blocks = information.reshape(len(pixels) // 8, 8, -1, 8)
+    variances = (1 / np.sqrt(blocks)).mean(axis=1, keepdims=True).mean(axis=3, keepdims=True)
+    variances *= 1 + _JPEG_GAIN * table_scale(table)
+    np.divide(np.square(table, dtype=np.float32)[:, None], variances, out=blocks)
+    return np.square(information, out=information)
+
+
+def _model(
+    cover: np.ndarray, costs: np.ndarray, table: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    return local_information(cover, table=table).ravel(), allowed_costs(cover, costs).reshape(2, -1)
+
+
+def _at_slope(information: np.ndarray, costs: np.ndarray, slope: float) -> float:
+    """Return the root of the sum of p ** 2 * information / 2, where p is the chance of a change."""
+    total = 0.0
+    for start in range(0, information.size, _CHUNK):
+        part = np.ascontiguousarray(costs[:, start : start + _CHUNK])
+        probabilities = np.empty_like(part)
+        gibbs.probabilities(part, slope, probabilities)
+        changes = probabilities.sum(axis=0, dtype=np.float64)  # Its squares underflow in float32.
+        total += float((changes * changes * information[start : start + _CHUNK]).sum())
+    return math.sqrt(total / 2)
