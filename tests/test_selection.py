@@ -39,8 +39,8 @@ def test_information_and_density_are_those_of_the_definition():
     assert mixture.energy() == pytest.approx(6.6)
 
 
-@pytest.mark.parametrize(("components", "tolerance"), [(3, 0.05), (100, 0.25)])
-def test_a_known_mixture_is_recovered(components, tolerance):
+@pytest.mark.parametrize("components", [3, 100])
+def test_a_known_mixture_is_recovered(components):
     """The components hardly overlap, so the information is the mean trace of their precisions."""
     rng = np.random.default_rng(1)
     weights, spectra = np.array([0.5, 0.3, 0.2]), np.outer([1, 30, 900], np.geomspace(1, 9, 24))
@@ -48,14 +48,14 @@ def test_a_known_mixture_is_recovered(components, tolerance):
     chosen = rng.choice(3, 10_000, p=weights)
     points = np.einsum("nij,nj->ni", axes[chosen], rng.normal(0, np.sqrt(spectra[chosen])))
     mixture = fit_mixture(points.astype(np.float32), components=components)
-    assert mixture.information() == pytest.approx(weights @ (1 / spectra).sum(1), rel=tolerance)
+    assert mixture.information() == pytest.approx(weights @ (1 / spectra).sum(1), rel=0.05)
     assert mixture.energy() == pytest.approx(weights @ spectra.sum(1), rel=0.05)
 
 
 def test_white_noise_has_24_dimensions_at_any_depth():
-    assert stegotools.fisher(grain(4)) == pytest.approx(24 / 16, rel=0.25)
+    assert stegotools.fisher(grain(4)) == pytest.approx(24 / 16, rel=0.15)
     deep = grain(2000, (128, 128, 3), 30_000, np.uint16)
-    assert stegotools.fisher(deep) == pytest.approx(24 / 2000**2, rel=0.25)
+    assert stegotools.fisher(deep) == pytest.approx(24 / 2000**2, rel=0.15)
 
 
 def test_flat_regions_stop_at_the_quantisation_noise():

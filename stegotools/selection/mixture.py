@@ -1,4 +1,4 @@
-"""Zero-mean Gaussian mixtures of quantised data: online EM, sampling and Fisher information."""
+"""Zero-mean Gaussian mixtures of quantised data: fitting, sampling and Fisher information."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,6 @@ QUANTISATION_NOISE = 1 / 12  # The variance of a rounding error.
 
 _EPOCHS = 3
 _BATCHES = 4  # In one epoch.
-_STEP = 0.5  # The weight of a new batch in the running statistics.
 _POINTS_PER_DIMENSION = 4  # A component needs so many to estimate a covariance.
 _PRIOR_POINTS = 12
 _CHUNK_VALUES = 1 << 18
@@ -60,7 +59,7 @@ class Mixture(NamedTuple):
 
 
 def fit_mixture(points: np.ndarray, *, components: int = 100, rng: Seed = 0) -> Mixture:
-    """Fit a mixture to float32 or float64 points (n, d) by stepwise online EM.
+    """Fit a mixture to float32 or float64 points (n, d) by incremental EM (Neal, Hinton 1998).
 
     There are fewer components than asked for if each would get under 4 d points. No variance, in
     any direction, is below the quantisation noise of a unit step.
@@ -71,22 +70,21 @@ def fit_mixture(points: np.ndarray, *, components: int = 100, rng: Seed = 0) -> 
     components = max(1, min(components, count // (_POINTS_PER_DIMENSION * size)))
     # The components start as groups of like energy: contrast is what sets patches apart most.
     groups = np.array_split(points[np.argsort(np.square(points).sum(axis=1))], components)
-    counts = np.array([len(group) for group in groups], np.float64)
-    scatters = np.array([group.T @ group for group in groups], np.float64)
+    # Each batch has its own part of the statistics, and replaces it on every visit.
+    counts = np.array([[len(group) for group in groups]] * _BATCHES) / _BATCHES
+    scatters = np.array([[group.T @ group for group in groups]] * _BATCHES, np.float64) / _BATCHES
 
     # Sums of products are off by a share of their size, which must not make a variance negative.
     slack = 16 * float(np.finfo(points.dtype).eps)
     batches = np.array_split(np.random.default_rng(rng).permutation(points), _BATCHES)
     tables = [[_products(part) for part in _chunks(batch)] for batch in batches]
-    for table in tables * _EPOCHS:
-        weights, covariances = _maximise(counts, scatters)
+    for batch, table in [*enumerate(tables)] * _EPOCHS:
+        weights, covariances = _maximise(counts.sum(axis=0), scatters.sum(axis=0))
         loading = QUANTISATION_NOISE + slack * np.trace(covariances, axis1=1, axis2=2)
         covariances += loading[:, None, None] * np.eye(size)
-        batch_counts, batch_scatters = _statistics(Mixture(weights, covariances), table)
-        counts += _STEP * (_BATCHES * batch_counts - counts)
-        scatters += _STEP * (_BATCHES * batch_scatters - scatters)
+        counts[batch], scatters[batch] = _statistics(Mixture(weights, covariances), table)
 
-    weights, covariances = _maximise(counts, scatters)
+    weights, covariances = _maximise(counts.sum(axis=0), scatters.sum(axis=0))
     variances, axes = np.linalg.eigh(covariances)
     floored = axes * np.maximum(variances, QUANTISATION_NOISE)[:, None]
     return Mixture(weights, floored @ axes.mT)
