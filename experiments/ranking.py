@@ -193,10 +193,12 @@ def main(pixel_folder: Path, jpeg_folder: Path, out: Path) -> None:
     compressed.append(Case(jpegs, "juniward", 0.4, 3))
     cases = spatial + compressed
 
-    rows = []
+    rows: list[list[object]] = []
     for kind, group in {"pixel": spatial, "JPEG": compressed}.items():
-        rows.append([kind, *(np.mean([validation_error(c, m) for c in group]) for m in CONTENDERS)])
-    table("Choosing the default", ["covers", *CONTENDERS], rows)
+        block = np.array([[validation_error(c, m) for m in CONTENDERS] for c in group])
+        rows += [[case, *row] for case, row in zip(group, block, strict=True)]
+        rows.append([f"**{kind}, mean**", *block.mean(axis=0)])
+    table("Choosing the default", ["scheme", *CONTENDERS], rows)
     table(
         "The best covers against all",
         ["scheme", "measure", "best 10", "best 100", "best 1,000", "all"],

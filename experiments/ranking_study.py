@@ -8,11 +8,15 @@ import numpy as np
 
 from stegotools import read_image, simulate, train_ensemble
 from stegotools.cli.carrier import Carrier
+from stegotools.cli.judge import named_costs
 from stegotools.detectors.ensemble import scorer
 from stegotools.io.items import fraction_of
-from stegotools.registry import COSTS, DEFAULT_COSTS, FEATURES, HIGHER_IS_BETTER, MEASURES, SCHEMES
+from stegotools.registry import COSTS, FEATURES, HIGHER_IS_BETTER, MEASURES, SCHEMES
 from stegotools.selection.fisher import patch_mixture
 from stegotools.selection.flaws import flaw
+
+# The deflection needs costs, and these schemes have none.
+NEAREST_COSTS = {"lsbmr": "lsbm", "ea": "hill", "jsteg": "nsf5"}
 
 
 class Study:
@@ -113,20 +117,20 @@ class Study:
         )
 
     def scores(self, measure: str, scheme: str = "", rate: float = 0) -> np.ndarray:
-        """Return a measure of each cover. For a scheme without costs, it assumes the default."""
+        """Return a measure of each cover."""
         method, domain = MEASURES[measure], self.carriers[0].image.domain
         if measure == "fisher" and domain == "pixel":
             return self.mixtures()[:, 0]
-        if "costs" in method.options and scheme not in COSTS:
-            scheme = DEFAULT_COSTS[domain]
+        if "costs" in method.options:
+            scheme = NEAREST_COSTS.get(scheme, scheme)
 
         def score(number: int) -> float:
             if not self.fit[number]:
                 return np.nan
             carrier = self.carriers[number]
-            offered = {"table": carrier.tables[0], "rate": rate, "bits": None, "risk": 0.1}
+            offered = {"table": carrier.tables[0], "rate": rate, "bits": None}
             if "costs" in method.options:
-                offered["costs"] = carrier.costs(COSTS[scheme], rate)
+                offered["costs"] = named_costs(carrier, scheme, rate)
             if "stego" in method.options:
                 offered["stego"] = self.stego(number, scheme, rate)
             return method(carrier.elements, **offered)

@@ -126,6 +126,8 @@ MEASURES = {
         "selection.baselines:changes", "image", "number of changes in an embedding", "stego"
     ),
 }
+# What a measure may assume of the embedding: a cost, or the changes that a scheme allows.
+RANKING_COSTS = {**COSTS, "lsbm": SCHEMES["lsbm"], "nsf5": SCHEMES["nsf5"]}
 DEFAULT_MEASURE = "deflection"
 HIGHER_IS_BETTER = {"payload", "prediction"}
 

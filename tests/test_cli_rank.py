@@ -72,6 +72,15 @@ def test_streamed_costs_are_used_and_passed_on():
     assert [item["variant"] for item in unpack(sh(chain).stdout)] == ["wow-0.2"] * 2
 
 
+def test_a_scheme_that_does_not_adapt_suffers_from_a_calm_part():
+    Path("even.png").write_bytes(encoded(grain(6)))
+    Path("mixed.png").write_bytes(encoded(np.vstack([grain(40), grain(1)[:32]])))
+    assert names("steg-rank --top 1 even.png mixed.png") == ["mixed.png"]
+    assert names("steg-rank --top 1 --cost lsbm even.png mixed.png") == ["even.png"]
+    assert lines("steg-rank --cost nsf5 photo.jpg")[0]["score"] > 0
+    assert "for JPEGs" in refusal("steg-rank --cost nsf5 --paths even.png")
+
+
 def test_a_message_prefers_the_larger_cover_and_must_fit():
     for side in (64, 96, 256):
         Path(f"{side}.png").write_bytes(encoded(grain(10, side)))

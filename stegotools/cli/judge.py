@@ -9,7 +9,7 @@ from ..embedding.sender import allowed_costs, max_payload, simulate
 from ..errors import StegError, about
 from ..io.images import decode_image
 from ..io.items import Item
-from ..registry import COSTS, DEFAULT_COSTS, MEASURES
+from ..registry import DEFAULT_COSTS, MEASURES, RANKING_COSTS
 from ..selection.flaws import flaw
 from .carrier import Carrier, check_domain, is_archive
 
@@ -31,6 +31,14 @@ def judge(item: Item, args: Namespace, *, keep: bool) -> list[Item]:
             notice=f"not ranked: {result['flaw']}" if "flaw" in result else None,
         )
     ]
+
+
+def named_costs(carrier: Carrier, name: str, rate: float) -> np.ndarray:
+    method = RANKING_COSTS[name]
+    check_domain(name, method, carrier.image)
+    if method.carries:
+        return method.load(method.carries)(carrier.elements, 0)
+    return carrier.costs(method, rate)
 
 
 def _fields(item: Item, carrier: Carrier, args: Namespace) -> dict[str, Any]:
@@ -65,8 +73,7 @@ def _costs(item: Item, carrier: Carrier, name: str | None, rate: float) -> tuple
     """Return the name and the values of the costs that steg-embed would use."""
     if name or "costs" not in item.members:
         name = name or DEFAULT_COSTS[carrier.image.domain]
-        check_domain(name, COSTS[name], carrier.image)
-        return name, carrier.costs(COSTS[name], rate)
+        return name, named_costs(carrier, name, rate)
     with about("its costs"):
         if is_archive(item.data("costs")):
             raise StegError("a JPEG is judged by its luminance: leave out steg-cost's --chroma")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ..errors import UsageError
-from ..registry import COSTS, DEFAULT_MEASURE, MEASURES
+from ..registry import DEFAULT_MEASURE, MEASURES, RANKING_COSTS
 from .options import Parser, number, summaries
 
 DESCRIPTION = """\
@@ -41,9 +41,9 @@ def parser() -> Parser:
     add = parser.add_argument
     add(
         "--cost",
-        choices=COSTS,
+        choices=RANKING_COSTS,
         metavar="NAME",
-        help="the cost to embed with (default: those in the stream, else hill or juniward)",
+        help="a method of steg-cost, lsbm or nsf5 (default: a stream's, else hill or juniward)",
     )
     size = parser.add_mutually_exclusive_group().add_argument
     size(
