@@ -45,9 +45,7 @@ class Ranking:
 
         with self.job.outputs.open(self.args.output, binary=False) as file:
             for item, _ in self._sorted(self._judge_all(keep=False, check=check))[0]:
-                prefix = (
-                    b"./" if item.name.startswith("-") else b""
-                )  # Or it is taken for an option.
+                prefix = b"./" if item.name.startswith("-") else b""  # Or it reads as an option.
                 file.write(prefix + os.fsencode(item.name) + end)
 
     def write_images(self) -> None:
