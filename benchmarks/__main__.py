@@ -4,7 +4,12 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = {"commands": "commands", "coding-loss": "coding_loss", "submatrices": "submatrices"}
+PARTS = {
+    "commands": "commands",
+    "coding-loss": "coding_loss",
+    "design": "design",
+    "submatrices": "submatrices",
+}
 
 # Libraries size their thread pools when they load, so this comes before any of them.
 for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON"):

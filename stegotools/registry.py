@@ -47,6 +47,45 @@ class Method:
         options = {name: offered[name] for name in self.options}
         return self.load()(*arguments, **options, **self.fixed)
 
+    def given(self, **fixed: Any) -> Method:
+        """Return the variant with further fixed keywords."""
+        path = f"{self.module}:{self.attribute}"
+        fixed = self.fixed | fixed
+        return Method(path, self.takes, self.summary, *self.options, carries=self.carries, **fixed)
+
+
+# Families of cost functions, whose parameters steg-design learns. Each is also one of the COSTS.
+_LINES, _BLOCKS = "costs.differences:Differences", "costs.interblock:Interblock"
+COST_MODELS = {
+    "inverse": Method(
+        "costs.differences:Inverse", "pixel", "inverse differences (Filler, Fridrich 2011)"
+    ),
+    "diff1": Method(_LINES, "pixel", "learned, on single differences", delta=4, order=1),
+    "diff2": Method(_LINES, "pixel", "learned, on lines of two differences", delta=4, order=2),
+    "diff3": Method(_LINES, "pixel", "learned, on lines of three differences", delta=4, order=3),
+    "interblock": Method(
+        _BLOCKS, "jpeg", "learned, on differences between and within blocks", delta=6
+    ),
+    "interonly": Method(
+        _BLOCKS, "jpeg", "interblock without its intra-block part", delta=6, intra=False
+    ),
+    "interafter": Method(
+        _BLOCKS, "jpeg", "interblock with the differences after the change", delta=6, after=True
+    ),
+    "frequency": Method(
+        _BLOCKS, "jpeg", "interafter, learned for each DCT mode", delta=6, after=True, by_mode=True
+    ),
+    "juniwardtuned": Method("costs.tuned:Tuned", "jpeg", "J-UNIWARD times learned factors"),
+}
+CRITERIA = {
+    "margin": Method("design.criteria:margin", "features", "a linear SVM's L2R_L2LOSS"),
+    "mmd": Method("design.criteria:mmd", "features", "the squared maximum mean discrepancy"),
+}
+SEARCHES = {
+    "probes": Method("design.searches:probes", "features", "a gradient from a probe per cover"),
+    "neldermead": Method("design.searches:nelder_mead", "features", "simplex reflection"),
+    "descent": Method("design.searches:descent", "features", "descent by finite differences"),
+}
 
 COSTS = {
     "hill": Method("costs.hill:hill", "pixel", "HILL (Li, Wang, Huang, Li 2014)"),
@@ -69,6 +108,16 @@ COSTS = {
         original=True,
     ),
     "uerd": Method("costs.uerd:uerd", "jpeg", "UERD (Guo, Ni, Su, Tang, Shi 2015)", "table"),
+    **{
+        name: Method(
+            "costs.learned:learned_costs",
+            model.takes,
+            model.summary,
+            *(["table"] if model.takes == "jpeg" else []),
+            model=name,
+        )
+        for name, model in COST_MODELS.items()
+    },
 }
 # These take an uncompressed original, and embed in the JPEG that they make from it.
 SIDE_INFORMED = {

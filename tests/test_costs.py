@@ -23,10 +23,11 @@ from stegotools.costs.side_informed import siuniward
 from stegotools.costs.suniward import suniward
 from stegotools.embedding.sender import change_probabilities
 from stegotools.errors import StegError
-from stegotools.registry import COSTS
+from stegotools.registry import COST_MODELS, COSTS
 
 PIXEL = [name for name, method in COSTS.items() if method.takes == "pixel"]
 JPEG = [name for name, method in COSTS.items() if method.takes == "jpeg"]
+KEEP_DC = ["interblock", "interonly", "interafter", "frequency"]  # Defined for AC alone.
 LOCAL = [name for name in PIXEL if name != "mipod"]
 TABLE = np.add.outer(2 * np.arange(8), 3 * np.arange(8)) + 3  # Not symmetric.
 SHAPES = [(1, 1), (1, 9), (7, 2), (37, 50), (131, 21), (10, 531)]  # The last two span tiles.
@@ -57,13 +58,13 @@ def assert_matches(costs, expected, rtol=1e-5):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("name", LOCAL)
+@pytest.mark.parametrize("name", [name for name in LOCAL if name not in COST_MODELS])
 def test_pixel_costs_follow_their_definitions(name, shape):
     for cover in photo(*shape), deep(photo(*shape)):
         assert_matches(costs_of(name, cover), getattr(defined, name)(cover))
 
 
-@pytest.mark.parametrize("name", LOCAL)
+@pytest.mark.parametrize("name", [name for name in LOCAL if name not in COST_MODELS])
 def test_flat_regions_and_their_fringes_are_exact(name):
     cover = photo(60, 90)
     cover[:, 20:] = 250
@@ -127,11 +128,14 @@ def test_siuniward_stays_in_range():
     assert np.isinf(siuniward(unrounded, table=TABLE)[:, 0, 1:3]).all()
 
 
-def assert_contract(costs, cover, lowest, highest):
+def assert_contract(costs, cover, lowest, highest, *, keeps_dc=False):
     assert costs.dtype == np.float32
     assert costs.flags.c_contiguous
     results = np.stack([cover.astype(int) + 1, cover.astype(int) - 1])
-    assert_array_equal(np.isinf(costs), (results < lowest) | (results > highest))
+    forbidden = (results < lowest) | (results > highest)
+    if keeps_dc:
+        forbidden[:, ::8, ::8] = True
+    assert_array_equal(np.isinf(costs), forbidden)
     assert (costs >= 0).all()
 
 
@@ -158,7 +162,7 @@ def test_only_changes_out_of_the_pixel_range_are_forbidden(name, cover):
     )
 )
 def test_only_changes_out_of_the_coefficient_range_are_forbidden(name, cover):
-    assert_contract(costs_of(name, cover), cover, -1023, 1023)
+    assert_contract(costs_of(name, cover), cover, -1023, 1023, keeps_dc=name in KEEP_DC)
 
 
 @pytest.mark.parametrize("name", LOCAL)

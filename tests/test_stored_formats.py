@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from commands import lines, sh
 
+from stegotools import learned_costs
+from stegotools.costs.parameters import decode_parameters
 from stegotools.detectors.model import Model
 
 VERSION_1 = Path(__file__).parent / "samples/1"
@@ -38,6 +40,12 @@ def test_rankings(monkeypatch):
     fresh = lines("steg-rank -m prediction cover.pgm luminance.jpg")
     for old, new in zip(stored, fresh, strict=True):
         assert {key: new[key] for key in old} == pytest.approx(old)
+
+
+def test_parameters():
+    model, theta = decode_parameters((VERSION_1 / "diff1.params.json").read_bytes())
+    costs = learned_costs(np.array([[7, 9]], np.uint8), model=model, theta=theta)
+    assert costs[:, 0, 0] == pytest.approx([0.5**2 + 0.8**2, 0.5**2 + 0.3**2])
 
 
 def noise(name, shape):

@@ -7,7 +7,18 @@ from importlib import import_module
 
 from ..errors import StegError, UsageError, reason_for
 
-TOOLS = ("cost", "embed", "extract", "rank", "features", "train", "detect", "score", "prepare")
+TOOLS = (
+    "cost",
+    "embed",
+    "extract",
+    "rank",
+    "features",
+    "train",
+    "detect",
+    "score",
+    "design",
+    "prepare",
+)
 
 
 def main(tool: str) -> None:

@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from ..errors import UsageError
 from ..registry import COSTS, DEFAULT_COSTS
+from . import parameters
 from .options import TYPE_CHECKING, Parser, number, summaries
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def parser() -> Parser:
     )
     parser.add_method(COSTS, "default: hill, and juniward for JPEGs")
     add = parser.add_argument
+    add("--params", metavar="FILE", help=parameters.HELP)
     add("--rate", type=number(float, 0), metavar="R", help="the rate, for mipod and --picture")
     add("--chroma", action="store_true", help="cover a JPEG's chroma too, and write an NPZ")
     add("--picture", action="store_true", help="draw the change probabilities at --rate as a PNG")
@@ -56,16 +58,19 @@ def run(args: Namespace) -> int:
         carrier = Carrier(decode_image(item.data("image")), chroma=args.chroma)
         name = args.method or DEFAULT_COSTS[carrier.image.domain]
         check_domain(name, COSTS[name], carrier.image)
-        costs = carrier.costs(COSTS[name], args.rate)
+        costs = carrier.costs(methods[name], args.rate)
         step = {"tool": "steg-cost", "method": name}
         if "rate" in COSTS[name].options:
             step["rate"] = args.rate
+        if args.params:
+            step["params"] = args.params_hash
         if args.picture:
             picture = _draw(costs, args.rate * carrier.rate_basis())
             return [item.after(step, picture=Member(".png", picture), costs=None)]
         return [item.after(step, costs=carrier.encode_costs(costs))]
 
-    with Run(args) as job:
+    with Run(args, also_reads=[args.params]) as job:
+        methods = parameters.apply_params(args)
         job.write(job.map(compute), "picture" if args.picture else "costs")
         return job.status()
 

@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from ..errors import UsageError
 from ..registry import COSTS, SCHEMES, SIDE_INFORMED
+from . import parameters
 from .options import TYPE_CHECKING, Parser, number, summaries
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def parser() -> Parser:
     )
     parser.add_method(METHODS, "default: hill, and juniward for JPEGs")
     add = parser.add_argument
+    add("--params", metavar="FILE", help=parameters.HELP)
     add("--costs", metavar="FILE", help="your own costs, shaped as steg-cost writes them")
     add("--message", metavar="FILE", help="encrypt and hide these bytes")
     add(
@@ -81,7 +83,8 @@ def run(args: Namespace) -> int:
     from .keys import read_key
     from .runner import Run
 
-    with Run(args, also_reads=[args.costs, args.message, args.key_file]) as job:
+    with Run(args, also_reads=[args.costs, args.params, args.message, args.key_file]) as job:
+        args.cost_methods = parameters.apply_params(args)
         embedder = Embedder(args, costs=read_input(args.costs) if args.costs else None)
         if args.capacity:
             results = job.reported(job.map(embedder.capacity))
@@ -118,6 +121,7 @@ def _check(args: Namespace) -> None:
         ),
         "--height goes with --message or --coder stc": args.height and not is_coded,
         "give either -m or --costs": args.method and args.costs,
+        "give either --params or --costs": args.params and args.costs,
         "a message needs a real code: leave out --coder sim": args.message and args.coder == "sim",
         "--key-file goes with --message; --rate embeds random bits": (
             args.key_file and args.rate is not None

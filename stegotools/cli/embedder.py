@@ -30,6 +30,7 @@ class Cover:
         self._given = own_costs
         self._origin = display_name(args.costs) if own_costs is not None else "its costs"
         self._made_for: Any = None
+        self._methods, self.params = args.cost_methods, args.params_hash
         self._unrounded: np.ndarray | None = None
         self.method = args.method or DEFAULT_COSTS[image.domain]
         if own_costs is not None:
@@ -38,6 +39,7 @@ class Cover:
             self._given = item.data("costs")
             self.method = str(item.step("steg-cost").get("method", "costs"))
             self._made_for = item.step("steg-cost").get("rate")
+            self.params = item.step("steg-cost").get("params")
         if args.method in SIDE_INFORMED:
             from .precover import compress_original
 
@@ -64,7 +66,7 @@ class Cover:
             carries = self.scheme.load(self.scheme.carries)
             return self.carrier.each_plane(lambda plane, table: carries(plane, rng), 2)
         # A message that is too long gets its own error, with the sizes.
-        return self.carrier.costs(COSTS[self.method], min(rate or 0.4, 1.55))
+        return self.carrier.costs(self._methods[self.method], min(rate or 0.4, 1.55))
 
 
 class Embedder:
@@ -114,6 +116,7 @@ class Embedder:
             stego = hide(cover.carrier.elements, costs, self.message, self.key, **self._code(cover))
         step = {"tool": "steg-embed", "method": cover.method, **step, "content": content}
         extras = {
+            "params": cover.params,
             "chroma": len(cover.carrier.planes) > 1,
             "cluster": args.cluster,
             "quality": args.quality,
@@ -181,6 +184,7 @@ class Embedder:
 
 def _variant(step: dict[str, Any]) -> str:
     parts = [step["method"], f"{step['rate']:g}" if "rate" in step else "message"]
+    parts += [str(step["params"])] if "params" in step else []
     parts += [flag for flag in ("chroma", "cluster") if flag in step]
     parts += [f"q{step['quality']}"] if "quality" in step else []
     parts += [f"stc{step['height']}"] if "height" in step else []

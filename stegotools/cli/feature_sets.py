@@ -24,7 +24,7 @@ def parse(word: str) -> tuple[str, dict[str, Any]]:
         raise UsageError(f"no such feature set: {name} (see steg-features --list)")
     options = FEATURES[name].options
     if "probabilities" in options:
-        match = re.fullmatch(r"([a-z]+):(\d*\.?\d+(?:e-\d+)?)", rest)
+        match = re.fullmatch(r"([a-z0-9]+):(\d*\.?\d+(?:e-\d+)?)", rest)
         cost = COSTS.get(match[1]) if match else None
         if not (match and cost and cost.takes == "pixel" and float(match[2]) > 0):
             raise UsageError(

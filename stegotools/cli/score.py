@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from ..errors import StegError, about
+from ..errors import StegError, UsageError, about
 from .options import TYPE_CHECKING, Parser, number
 
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..io.items import Item
     from ..io.verdicts import Verdict
     from .runner import Run
 
@@ -18,7 +19,9 @@ Measure a detector from its verdicts, and write one JSON object (--list names it
 
 The input is JSON Lines from steg-detect, or from any program that writes a "label"
 ("cover" or "stego", 0 or 1) and a "score" (higher means stego). Runs that are cut short,
-hold failed items or judge training images are refused, since each would bias the result."""
+hold failed items or judge training images are refused, since each would bias the result.
+
+A stream of labelled features instead gives the two criteria of steg-design."""
 
 FIELDS = {
     "pe": "P_E, the least mean of false alarms and missed detections over all thresholds",
@@ -30,6 +33,8 @@ FIELDS = {
     "covers": "the number of distinct covers",
     "stegos": "the number of stegos",
     "skipped": "the number of failed items that --skip-errors left out",
+    "margin": "of features: L2R_L2LOSS, at most 0; lower means harder to detect",
+    "mmd": "of features: the squared maximum mean discrepancy; lower means harder to detect",
     "variants": "the same figures for each method and rate, against all covers",
 }
 
@@ -42,6 +47,7 @@ def parser() -> Parser:
         examples=[
             "steg-detect --model spam.model --subset test pairs.tar | steg-score",
             "steg-score --plot roc.png verdicts.jsonl",
+            "steg-score pairs.tar",
         ],
         listing=FIELDS,
     )
@@ -57,7 +63,14 @@ def run(args: Namespace) -> int:
     from .runner import Run
 
     with Run(args, suffixes=frozenset({".jsonl", ".json", ".ndjson"})) as job:
-        verdicts = _read(job)
+        verdicts, features = _read(job)
+        if features:
+            if verdicts or args.plot:
+                raise UsageError("features go neither with verdicts nor with --plot")
+            from .separation import separation
+
+            job.write_lines([separation(job.items(features), skip_errors=args.skip_errors)])
+            return 0
         usable = _usable(verdicts, args)
         names = sorted({v.variant for v in usable if v.is_stego and v.variant})
         variants = {
@@ -80,21 +93,31 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _read(job: Run) -> list[Verdict]:
+def _read(job: Run) -> tuple[list[Verdict], list[Item]]:
+    """Return the chosen verdicts, and the items of any streams."""
+    from io import BytesIO
+
     from ..io.inputs import display_name, read_input
+    from ..io.signatures import HEAD_BYTES, is_tar
+    from ..io.streams import read_stream
     from ..io.verdicts import decode_verdicts
 
     default = {None: None, "cover": False, "stego": True}[job.args.label]
-    verdicts = []
+    verdicts: list[Verdict] = []
+    items: list[Item] = []
     for entry in job.inputs.entries:
         data, name = read_input(entry.path), display_name(entry.path)
         with about(name):
-            verdicts += decode_verdicts(data, name)
+            file = BytesIO(data)
+            if is_tar(head := file.read(HEAD_BYTES)):
+                items += read_stream(head, file, frozenset({".npy"}))
+            else:
+                verdicts += decode_verdicts(data, name)
     return [
         verdict._replace(is_stego=default) if verdict.is_stego is None else verdict
         for verdict in verdicts
         if job.takes(verdict.source)
-    ]
+    ], items
 
 
 def _usable(verdicts: list[Verdict], args: Namespace) -> list[Verdict]:

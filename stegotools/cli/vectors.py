@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ..dct import decompress
 from ..errors import StegError
 from ..io.arrays import array_header, decode_array, encode_array, map_array, spooled_matrix
 from ..io.images import Image, JpegImage, decode_image
 from ..io.items import Item, Member
 from ..io.signatures import suffix_of_name
 from ..registry import COSTS, FEATURES
-from .carrier import Carrier, check_domain, content_hash
+from .carrier import check_domain, content_hash
 from .feature_sets import parse
 from .runner import Run
 
@@ -28,12 +29,22 @@ def _compute(image: Image, name: str, settings: dict[str, Any]) -> np.ndarray:
     method = FEATURES[name]
     check_domain(name, method, image)
     if isinstance(image, JpegImage) and "table" in method.options:
-        return method(image.coefficients[0], table=image.tables[0], **settings)
-    pixels = image.pixels()
+        return of_elements(image.coefficients[0], image.tables[0], name, settings)
+    return of_elements(image.pixels(), None, name, settings)
+
+
+def of_elements(
+    elements: np.ndarray, table: np.ndarray | None, name: str, settings: dict[str, Any]
+) -> np.ndarray:
+    """Return a set's features of pixels, or of JPEG coefficients with their table."""
+    method = FEATURES[name]
+    if table is not None and "table" in method.options:
+        return method(elements, table=table, **settings)
+    pixels = elements if table is None else decompress(elements, table, np.float64)
     if "cost" in settings:
         from ..embedding.sender import change_probabilities
 
-        costs = Carrier(image).costs(COSTS[settings["cost"]], settings["rate"])
+        costs = COSTS[settings["cost"]](pixels, rate=settings["rate"], table=None)
         probabilities = change_probabilities(costs, settings["rate"] * pixels.size)
         del costs  # Large images need the memory.
         settings = {"probabilities": probabilities.sum(axis=0)}

@@ -11,7 +11,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from types import SimpleNamespace
+from typing import Any
 
 from ..errors import StegError
 from ..io.items import Item
@@ -59,6 +61,7 @@ class Tray:
 # Workers inherit these by the fork.
 _task: Task
 _trays: list[Tray]
+_function: Callable[..., Any]
 
 
 def parallel_map(task: Task, items: Iterator[Item], jobs: int) -> Iterator[Item]:
@@ -67,27 +70,51 @@ def parallel_map(task: Task, items: Iterator[Item], jobs: int) -> Iterator[Item]
     free = list(range(len(_trays)))
     running: deque[tuple[int, Future[int]]] = deque()
     batch_size = 1
+    try:
+        with _pool(jobs) as pool:
+            while True:
+                while free and (batch := _take(items, batch_size)):
+                    tray = free.pop()
+                    _trays[tray].put(batch)
+                    running.append((tray, pool.submit(_work, tray)))
+                if not running:
+                    break
+                tray, future = running.popleft()
+                batch_size = min(future.result(), 2 * batch_size)
+                yield from _trays[tray].get()
+                free.append(tray)
+    finally:
+        while _trays:
+            _trays.pop().file.close()
+
+
+@contextmanager
+def forked_map(function: Callable[..., Any], jobs: int) -> Iterator[Callable[[list], list]]:
+    """Give a map of `function` over lists of argument tuples, whose workers last between calls."""
+    global _function
+    _function = function
+    if jobs == 1:
+        yield lambda tasks: list(map(_call, tasks))
+        return
+    with _pool(jobs) as pool:
+        yield lambda tasks: list(pool.map(_call, tasks, chunksize=-(-len(tasks) // (4 * jobs))))
+
+
+def _call(arguments: tuple[Any, ...]) -> Any:
+    return _function(*arguments)
+
+
+@contextmanager
+def _pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker)
     try:
-        while True:
-            while free and (batch := _take(items, batch_size)):
-                tray = free.pop()
-                _trays[tray].put(batch)
-                running.append((tray, pool.submit(_work, tray)))
-            if not running:
-                break
-            tray, future = running.popleft()
-            batch_size = min(future.result(), 2 * batch_size)
-            yield from _trays[tray].get()
-            free.append(tray)
+        yield pool
     except BrokenProcessPool as error:
         raise StegError("a worker was killed or crashed; the run is incomplete") from error
     finally:
         for worker in multiprocessing.active_children():
             worker.kill()
         pool.shutdown()
-        while _trays:
-            _trays.pop().file.close()
 
 
 def _take(items: Iterator[Item], most: int) -> list[Item]:

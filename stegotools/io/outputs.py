@@ -69,6 +69,11 @@ class Outputs:
                 item = item.failed(reason_for(error))
             yield item
 
+    def reserve(self, path: str) -> None:
+        """Check a path that the run will write many times, and keep other outputs from it."""
+        with about(path):
+            self._claim(path, _status(path))
+
     def _claim(self, path: str, existing: os.stat_result | None) -> str:
         if existing and (existing.st_dev, existing.st_ino) in self._input_identities:
             raise UsageError("the output would replace an input")

@@ -1,0 +1,190 @@
+"""Rerun the claims of Filler and Fridrich (2011), and print the tables of docs/design.md.
+
+usage: python experiments/design.py PIXELS JPEGS OUT [PART]...
+
+Searches and criteria see only the covers of `--subset train`. Detectors see only the others: they
+are trained on each half of them and tested on the other half. Results are kept in OUT.
+"""
+
+import hashlib
+import json
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from stegotools import learned_costs, read_image, simulate
+from stegotools.cli.feature_sets import parse
+from stegotools.cli.vectors import of_elements
+from stegotools.costs.learned import cost_model
+from stegotools.costs.parameters import decode_parameters, shipped
+from stegotools.design.criteria import margin, mmd
+from stegotools.embedding.coefficients import nonzero_ac
+from stegotools.embedding.layers import embed_bits
+from stegotools.io.items import fraction_of
+from stegotools.metrics import evaluate
+from stegotools.registry import COST_MODELS, COSTS, LEARNERS, SCHEMES
+
+PIXELS, JPEGS, OUT = map(Path, sys.argv[1:4])
+FOLDERS = {"pixel": PIXELS, "jpeg": JPEGS}
+SVM_COVERS = 800  # Its grid search is the slowest step.
+
+
+@cache
+def covers(kind, subset):
+    """Return (elements, table) of a subset's covers, in a random order."""
+    places = {fraction_of("split", 0, path.stem): path for path in FOLDERS[kind].iterdir()}
+    paths = [places[place] for place in sorted(places) if (place < 0.5) == (subset == "train")]
+    return [
+        (image.samples, None) if kind == "pixel" else (image.coefficients[0], image.tables[0])
+        for image in map(read_image, map(str, paths))
+    ]
+
+
+def stegos(images, method, rate, theta=None, stc=False):
+    for seed, (cover, table) in enumerate(images):
+        rng = np.random.default_rng([seed, 1])
+        bits = rate * (cover.size if table is None else nonzero_ac(cover))
+        if method in SCHEMES:
+            yield SCHEMES[method](cover, bits, rng), table
+            continue
+        if theta is None:
+            costs = COSTS[method](cover, table=table)
+        else:
+            costs = learned_costs(cover, model=method, theta=theta, table=table)
+        if stc:
+            message = rng.integers(2, size=round(bits), dtype=np.uint8)
+            yield embed_bits(cover, costs, message, seed=rng.bytes(32), height=10).stego, table
+        else:
+            yield simulate(cover, costs, bits, rng), table
+
+
+def features(images, word):
+    return np.array([of_elements(*image, *parse(word)) for image in images])
+
+
+@cache
+def test_features(kind, word, count):
+    return features(covers(kind, "test")[:count], word)
+
+
+def error(method, rate, word="cdf", *, theta=None, stc=False):
+    """Return P_E as text: of the Gaussian SVM for the small sets, else of ridge regression."""
+    if theta is None and method in COST_MODELS:
+        theta = shipped(method)
+    key = repr((method, rate, word, stc, None if theta is None else theta.tolist()))
+    path = OUT / f"{method}-{rate}-{hashlib.sha256(key.encode()).hexdigest()[:12]}.json"
+    if not path.exists():
+        kind = (COSTS | SCHEMES)[method].takes
+        learner, count = ("svm", SVM_COVERS) if word.startswith("cdf") else ("linear", None)
+        changed = features(stegos(covers(kind, "test")[:count], method, rate, theta, stc), word)
+        vectors = np.concatenate([test_features(kind, word, count), changed])
+        labels, sources = np.divmod(np.arange(len(vectors)), len(changed))
+        labels, folds = labels.astype(bool), []
+        for half in (sources % 2 == 0, sources % 2 == 1):
+            model = LEARNERS[learner](vectors[half], labels[half], sources[half], seed=0)
+            scores = np.array(list(map(LEARNERS[learner].load("scorer")(model), vectors[~half])))
+            folds.append(evaluate(scores, labels[~half], sources[~half]))
+        path.write_text(json.dumps(folds))
+    folds = json.loads(path.read_text())
+    width = np.linalg.norm([np.ptp(fold["pe_ci"]) for fold in folds]) / 4
+    return f"{np.mean([fold['pe'] for fold in folds]):.3f} ± {width:.3f}"
+
+
+def design(name, model, options):
+    """Run steg-design at rate 0.5, and return theta and the record of its search."""
+    path = OUT / f"{name}.json"
+    if not path.exists():
+        folder = FOLDERS[COST_MODELS[model].takes]
+        command = f"steg-design -m {model} --rate 0.5 --subset train {options}".split()
+        subprocess.run([*command, folder, "--trace", OUT / f"{name}.jsonl", "-o", path], check=True)
+    return decode_parameters(path.read_bytes())[1], json.loads(path.read_text())["design"]
+
+
+def table(*titles):
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def parameters():
+    """Learn what is shipped: OUT/MODEL.json goes into stegotools/costs/parameters."""
+    recipes = Path(__file__).with_name("design-parameters.txt").read_text().splitlines()
+    table("model", "options", "validation margin")
+    for model, options in (line.split(maxsplit=1) for line in recipes):
+        row(f"`{model}`", f"`{options}`", f"{design(model, model, options)[1]['validation']:.2f}")
+
+
+def figure1():
+    images = covers("pixel", "train")[:80]
+    plain = features(images, "cdf")
+    table("theta", "margin, 40 covers", "margin, 80", "MMD x 1000, 80", "P_E")
+    for theta in np.array([[0], [0.1], [1], [10], [100]]):
+        changed = features(stegos(images, "inverse", 0.5, theta), "cdf")
+        margins = (f"{margin(plain[:n], changed[:n])[0]:.3f}" for n in (40, 80))
+        distance = f"{1000 * mmd(plain, changed)[0]:.2f}"
+        row(f"{theta[0]:g}", *margins, distance, error("inverse", 0.5, theta=theta))
+
+
+def figure2():
+    table("criterion", "search", "criterion at first", "at the end", "P_E")
+    for criterion, search in ("margin", "neldermead"), ("mmd", "descent"), ("margin", "probes"):
+        name = f"diff1-{criterion}-{search}"
+        options = f"--features cdf --images 80 --validation 0 --evaluations 150 --search {search}"
+        theta, record = design(name, "diff1", f"{options} --criterion {criterion}")
+        first = json.loads((OUT / f"{name}.jsonl").read_text().splitlines()[0])
+        values = (f"{point['training']:.4g}" for point in (first, record))
+        row(criterion, f"`{search}`", *values, error("diff1", 0.5, theta=theta))
+
+
+def searches():
+    """All begin at the same point, with the same budget."""
+    from stegotools.costs.parameters import encode_parameters
+
+    names = "probes", "neldermead", "descent"
+    table("model", "start", *(f"`{name}`" for name in names))
+    for model in "diff2", "interonly":
+        start = OUT / f"{model}-start.json"
+        start.write_bytes(encode_parameters(model, cost_model(model).start(), {}))
+        options = f"--images 80 --validation 0.5 --evaluations 200 --start {start} --search"
+        records = [design(f"{model}-{name}", model, f"{options} {name}")[1] for name in names]
+        first = json.loads((OUT / f"{model}-probes.jsonl").read_text().splitlines()[0])
+        row(f"`{model}`", *(f"{record['validation']:.3f}" for record in (first, *records)))
+
+
+def pixels():
+    table("costs", "CDF at 0.5", "CDF at 0.8", "SRM at 0.4")
+    for method in "hugo", "hill", "diff2", "diff3":
+        row(f"`{method}`", error(method, 0.5), error(method, 0.8), error(method, 0.4, "srm"))
+    row("`diff3` with STC", error("diff3", 0.5, stc=True), "", "")
+
+
+def jpegs():
+    table("method", "rate", "CDF", "CDF, 2x4 crop")
+    for rate in 0.1, 0.15, 0.2:
+        row("`nsf5`", rate, error("nsf5", rate), error("nsf5", rate, "cdf:2x4"))
+    for rate in 0.2, 0.4:
+        row("`interblock`", rate, error("interblock", rate), error("interblock", rate, "cdf:2x4"))
+    row("`interblock` with STC", 0.4, error("interblock", 0.4, stc=True), "")
+    for method in "interonly", "interafter", "frequency":
+        row(f"`{method}`", 0.4, error(method, 0.4), "")
+
+
+def dctr():
+    table("costs", "DCTR at 0.4")
+    for method in "juniward", *(name for name, m in COST_MODELS.items() if m.takes == "jpeg"):
+        row(f"`{method}`", error(method, 0.4, "dctr"))
+
+
+if __name__ == "__main__":
+    OUT.mkdir(parents=True, exist_ok=True)
+    parts = [parameters, figure1, figure2, searches, pixels, jpegs, dctr]
+    for part in parts:
+        if part.__name__ in sys.argv[4:] or not sys.argv[4:]:
+            part()

@@ -1,0 +1,84 @@
+"""steg-design: covers in, the parameters of a cost model out."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ..errors import UsageError
+from ..registry import COST_MODELS, CRITERIA, SEARCHES
+from .feature_sets import canonical
+from .options import Parser, number, summaries
+
+DESCRIPTION = """\
+Learn the parameters of a cost model from covers, so that a feature set separates
+them from their stegos as little as possible (Filler, Fridrich 2011).
+
+The output is JSON, for --params of steg-cost and steg-embed. All covers stay in memory,
+and a few hundred small ones are enough."""
+
+
+def parser() -> Parser:
+    parser = Parser(
+        "design",
+        summary="learn a cost function from covers",
+        description=DESCRIPTION,
+        examples=[
+            "steg-design -m diff3 --rate 0.5 covers/ > theta.json",
+            "steg-design -m diff1 --rate 0.5 --search neldermead --trace trace.jsonl covers/",
+        ],
+        listing=summaries(COST_MODELS),
+    )
+    parser.add_method(COST_MODELS, "the cost model", required=True)
+    add = parser.add_argument
+    positive, natural = number(int, 1), number(int, 0)
+    add("--rate", type=number(float, 0), required=True, metavar="R", help="as for steg-embed")
+    add("--delta", type=number(int, 1, 10), metavar="D", help="the largest modelled difference")
+    add("--features", metavar="SET", help="of steg-features (default: spam, and ccpev for JPEGs)")
+    add("--criterion", choices=CRITERIA, default="margin", help="to minimise (default: margin)")
+    add("--search", choices=SEARCHES, default="probes", help="how (default: probes)")
+    add("--images", type=positive, default=400, metavar="N", help="use N covers (default: 400)")
+    add(
+        "--validation",
+        type=number(float, 0, 0.9),
+        default=0.25,
+        metavar="F",
+        help="the share of their sources that only picks the result (default: 0.25)",
+    )
+    add(
+        "--evaluations",
+        type=positive,
+        metavar="N",
+        help="stop after N passes over the covers (default: 300, or with --time no limit)",
+    )
+    add("--time", type=number(float, 0), metavar="SECONDS", help="stop after searching so long")
+    add(
+        "--restarts", type=natural, default=0, metavar="N", help="share the budget with N more runs"
+    )
+    add("--start", metavar="FILE", help="begin at these parameters, such as a checkpoint")
+    add("--checkpoint", metavar="FILE", help="keep the best parameters so far in FILE")
+    add("--trace", metavar="FILE", help="write the criterion at each step as JSON Lines")
+    add("--seed", type=natural, default=0, metavar="N", help="of all random choices (default: 0)")
+    return parser
+
+
+def run(args: Namespace) -> int:
+    method = COST_MODELS[args.method]
+    args.features = canonical(args.features or {"pixel": "spam", "jpeg": "ccpev"}[method.takes])
+    files = [path for path in (args.output or "-", args.checkpoint, args.trace) if path]
+    rules = {
+        "--rate must be above 0": args.rate == 0,
+        f"{args.method} has no delta": args.delta and "delta" not in method.fixed,
+        "--start sets the delta: leave out --delta": args.delta and args.start,
+        "the output, --checkpoint and --trace need a file each": len(set(files)) < len(files),
+    }
+    for message, is_broken in rules.items():
+        if is_broken:
+            raise UsageError(message)
+
+    from .designer import design
+    from .runner import Run
+
+    with Run(args, also_reads=[args.start]) as job:
+        # Opened first, so that a bad path does not waste a search.
+        job.enter_context(job.outputs.open(args.output, binary=False)).write(design(job))
+    return 0

@@ -1,0 +1,133 @@
+"""What steg-design does: reads the covers, runs the search, and reports on the way."""
+
+import heapq
+import math
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from tqdm import tqdm
+
+from ..costs.learned import checked_cover, cost_model, model_for
+from ..costs.parameters import encode_parameters
+from ..costs.parametric import CostModel
+from ..design.fitting import Point, fit
+from ..design.objective import Objective, Trial
+from ..errors import StegError, about
+from ..io.images import decode_image
+from ..io.items import Item, fraction_of
+from ..io.outputs import Outputs
+from ..registry import COST_MODELS, CRITERIA, FEATURES, SEARCHES
+from .carrier import Carrier, check_domain, content_hash
+from .feature_sets import parse
+from .parameters import read_parameters
+from .runner import Run, write_line
+from .vectors import of_elements
+from .workers import forked_map
+
+
+def design(job: Run) -> bytes:
+    """Return the file of parameters."""
+    args = job.args
+    start = read_parameters(args.start, args.method)[1] if args.start else None
+    model = cost_model(args.method, args.delta) if start is None else model_for(args.method, start)
+    items = _chosen(job)
+    learning, held = _parted(items, args.validation)
+    trials = [_trial(job, item, model) for item in items]
+    del items
+    embed = job.enter_context(forked_map(lambda i, t: trials[i].stego_features(t), args.jobs))
+    objective = partial(Objective, trials, CRITERIA[args.criterion].load(), embed=embed)
+    evaluations = args.evaluations or (300 if args.time is None else math.inf)
+
+    def encoded(point: Point) -> bytes:
+        names = "rate", "features", "criterion", "search", "seed"
+        record = {name: vars(args)[name] for name in names}
+        record |= {"training_covers": len(learning), "validation_covers": len(held)}
+        record |= {name: getattr(point, name) for name in ("evaluations", "training", "validation")}
+        return encode_parameters(args.method, point.theta, record)
+
+    def on_point(point: Point) -> None:
+        if trace:
+            write_line(trace, _record(point))
+        if point.is_best:
+            value = point.training if point.validation is None else point.validation
+            progress.set_postfix({"best": f"{value:.5g}"}, refresh=False)
+            if args.checkpoint:
+                with Outputs(()).open(args.checkpoint, binary=False) as file:
+                    file.write(encoded(point))
+        progress.update(point.evaluations - progress.n)
+
+    if args.checkpoint:
+        job.outputs.reserve(args.checkpoint)
+    trace = args.trace and job.enter_context(job.outputs.open(args.trace, binary=False))
+    tqdm.monitor_interval = 0
+    hidden = args.quiet or not sys.stderr.isatty()
+    with tqdm(desc="steg-design", total=evaluations, leave=False, disable=hidden) as progress:
+        best = fit(
+            model,
+            objective(chosen=learning),
+            objective(chosen=held) if held else None,
+            search=SEARCHES[args.search].load(),
+            start=start,
+            evaluations=evaluations,
+            seconds=math.inf if args.time is None else args.time,
+            restarts=args.restarts,
+            seed=args.seed,
+            on_point=on_point,
+        )
+    return encoded(best)
+
+
+def _record(point: Point) -> dict[str, Any]:
+    return {name: value for name, value in point._asdict().items() if name != "theta"}
+
+
+def _chosen(job: Run) -> list[Item]:
+    """Return --images covers, drawn by a hash of their sources: their order does not matter."""
+
+    def covers() -> Iterator[Item]:
+        for item in job.items():
+            if item.error is not None:
+                raise StegError(f"{item.name}: {item.error}")
+            if item.label != "stego":
+                yield item
+
+    def rank(item: Item) -> tuple[float, str]:
+        return fraction_of("design", job.args.seed, item.source), item.stem
+
+    return heapq.nsmallest(job.args.images, covers(), key=rank)
+
+
+def _parted(items: list[Item], share: float) -> tuple[list[int], list[int]]:
+    """Return the places of the training and the validation covers. No source is in both."""
+    sources = list(dict.fromkeys(item.source for item in items))
+    held = set(sources[: max(2, round(share * len(sources)))] if share else [])
+    if len(sources) - len(held) < 2:
+        raise StegError(
+            f"covers of {len(sources)} sources are too few: training needs two, and so does"
+            " validation, unless --validation is 0"
+        )
+    learning = [place for place, item in enumerate(items) if item.source not in held]
+    return learning, [place for place, item in enumerate(items) if item.source in held]
+
+
+def _trial(job: Run, item: Item, model: CostModel) -> Trial:
+    args = job.args
+    name, settings = parse(args.features)
+    with about(item.name):
+        image = decode_image(item.loaded().data("image"))
+        check_domain(args.method, COST_MODELS[args.method], image)
+        check_domain(name, FEATURES[name], image)
+        carrier = Carrier(image)
+        table = carrier.tables[0]
+        trial = Trial(
+            checked_cover(args.method, carrier.elements, table),
+            table,
+            model=model,
+            describe=partial(of_elements, name=name, settings=settings),
+            rate=args.rate,
+            seed=int(fraction_of(args.seed, content_hash(image), "design") * (1 << 53)),
+        )
+        trial.stego_features(model.start())  # A cover too small for the rate is named here.
+    return trial

@@ -1,0 +1,79 @@
+"""Costs from a model and its learned parameters."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..dct import table_row
+from ..errors import StegError
+from ..registry import COST_MODELS
+from .covers import checked_coefficients, checked_pixels, empty_costs
+from .parametric import CostModel
+
+MAX_DELTA = 10  # Here diff3 has 9,262 parameters.
+MAX_THETA = 1e12  # The sums of squares must fit float32.
+_STRIP_ELEMENTS = 1 << 20
+_MARGIN = 16  # The rows that any model looks up and down.
+
+
+def learned_costs(
+    cover: np.ndarray,
+    *,
+    model: str,
+    theta: np.ndarray | None = None,
+    table: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the costs (2, *cover.shape) of pixels, or of JPEG coefficients with their table.
+
+    Without `theta`, the model's shipped parameters are used.
+
+    Filler, Fridrich: Design of adaptive steganographic schemes for digital images, SPIE 2011.
+    """
+    if theta is None:
+        from .parameters import shipped
+
+        theta = shipped(model)
+    family = model_for(model, theta)
+    cover = checked_cover(model, cover, table)
+    costs = empty_costs(cover)
+    height = max(8 * _MARGIN, _STRIP_ELEMENTS // cover[0].size // 8 * 8)
+    for top in range(0, len(cover), height):
+        above = min(top, _MARGIN)
+        strip = family.prepare(cover[top - above : top + height + _MARGIN], table)(theta)
+        costs[:, top : top + height] = strip[:, above : above + height]
+    return costs
+
+
+@lru_cache
+def cost_model(name: str, delta: int | None = None) -> CostModel:
+    """Return a model by name, with the paper's delta or another."""
+    if name not in COST_MODELS:
+        raise StegError(f"{name} is not a cost model: choose from {', '.join(COST_MODELS)}")
+    method = COST_MODELS[name]
+    if delta is None:
+        return method()
+    if "delta" not in method.fixed:
+        raise StegError(f"{name} has no delta")
+    if not 1 <= delta <= MAX_DELTA:
+        raise StegError(f"delta must be from 1 to {MAX_DELTA}, not {delta}")
+    return method.given(delta=delta)()
+
+
+def model_for(name: str, theta: np.ndarray) -> CostModel:
+    """Check parameters, and return their model. Their number tells its delta."""
+    usual = cost_model(name)
+    if np.ndim(theta) != 1 or not (np.abs(theta) <= MAX_THETA).all():
+        raise StegError(f"theta must be a list of finite numbers, none beyond {MAX_THETA:g}")
+    for delta in (None, *range(1, MAX_DELTA + 1 if usual.delta else 0)):
+        if (model := cost_model(name, delta)).size == len(theta):
+            return model
+    hint = f" (at delta {usual.delta})" if usual.delta else ""
+    raise StegError(f"theta has {len(theta)} values, but {name} takes {usual.size}{hint}")
+
+
+def checked_cover(name: str, cover: np.ndarray, table: np.ndarray | None) -> np.ndarray:
+    """Return a cover of the model's kind in the layout that kernels read."""
+    if COST_MODELS[name].takes == "pixel":
+        return checked_pixels(cover)
+    table_row(np.asarray(table), 8)
+    return checked_coefficients(cover)

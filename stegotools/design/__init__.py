@@ -1,0 +1,1 @@
+"""Learning the parameters of a cost model from covers (Filler, Fridrich 2011)."""

@@ -1,0 +1,91 @@
+"""steg-design, --params, and the criteria in steg-score."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import lines, refusal, sh, unpack
+
+import stegotools
+from stegotools.design.criteria import margin, mmd
+
+pytestmark = pytest.mark.usefixtures("workdir")
+DESIGN = "steg-design --rate 0.4 --evaluations 7"
+SAMPLE = Path(__file__).parent / "samples/1/diff1.params.json"
+
+
+def test_learned_parameters_serve_costs_and_messages():
+    sh(f"{DESIGN} -m diff2 --delta 2 -j 2 --trace trace --checkpoint best covers > theta.json")
+    result = json.loads(Path("theta.json").read_text())
+    assert len(result["theta"]) == 26
+    assert Path("best").read_bytes() == Path("theta.json").read_bytes()
+    assert lines(f"ls -r covers/* | {DESIGN} -m diff2 --delta 2 -j 1 --files-from -") == [result]
+    trace = lines("cat trace")
+    assert [point["evaluations"] for point in trace] == [1, 4, 7]
+    (resumed,) = lines(f"{DESIGN} -m diff2 --start best --time 0 covers")
+    assert resumed["design"]["validation"] == result["design"]["validation"]
+
+    cover, theta = stegotools.read_image("cover.png").samples, np.array(result["theta"])
+    costs = np.load(io.BytesIO(sh("steg-cost -m diff2 --params theta.json cover.png").stdout))
+    np.testing.assert_array_equal(
+        costs, stegotools.learned_costs(cover, model="diff2", theta=theta)
+    )
+    hide = "steg-embed --params theta.json --message note.txt --key-file key cover.png"
+    assert sh(f"{hide} | steg-extract --key-file key").stdout == Path("note.txt").read_bytes()
+
+
+def test_stegos_of_other_parameters_are_another_variant():
+    shipped, direct, piped = (
+        unpack(sh(f"{line} --rate 0.4").stdout)[0]
+        for line in (
+            "steg-embed -m diff1 --stream cover.png",
+            f"steg-embed --params {SAMPLE} --stream cover.png",
+            f"steg-cost --params {SAMPLE} --stream cover.png | steg-embed",
+        )
+    )
+    for field in ("variant", "members"):
+        assert shipped[field] != direct[field] == piped[field]
+
+
+@pytest.mark.parametrize(
+    "options", ["-m frequency", "-m interonly --features spam --criterion mmd"]
+)
+def test_jpeg_models(options):
+    sh(f"steg-prepare --jpeg 90 covers | {DESIGN} {options} > theta.json")
+    assert sh("steg-embed --params theta.json --rate 0.2 --coder stc photo.jpg").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "reason"),
+    [
+        (f"steg-cost -m diff3 --params {SAMPLE} cover.png", 1, "for diff1, not for diff3"),
+        (f"steg-cost -m hill --params {SAMPLE} cover.png", 2, "hill has no parameters"),
+        (f"steg-cost --params {SAMPLE} photo.jpg", 1, "diff1 is for pixel images"),
+        ("steg-embed --rate 0.1 --params cover.png cover.png", 1, "not a file of parameters"),
+        (f"{DESIGN} -m interblock covers", 1, "interblock is for JPEGs"),
+        (f"{DESIGN} -m diff1 --features dctr covers", 1, "dctr is for JPEGs"),
+        (f"{DESIGN} -m diff1 cover.png", 1, "too few"),
+        (f"{DESIGN} -m diff1 --rate 2 covers", 1, ".png: the payload is"),
+        (f"{DESIGN} -m inverse --delta 3 covers", 2, "no delta"),
+        (f"{DESIGN} -m diff1 --checkpoint covers/00.png covers", 2, "replace an input"),
+        ("steg-features -m spam covers | steg-score", 1, "no label"),
+        ("steg-features -m spam --label cover covers | steg-score", 1, "covers and stegos"),
+    ],
+)
+def test_refusals(line, status, reason):
+    assert reason in refusal(line, status)
+
+
+def test_steg_score_reports_both_criteria():
+    for name in ("hill", "lsbm"):
+        sh(f"steg-embed -m {name} --rate 0.4 --pairs covers | steg-features -m spam > {name}.tar")
+    items = unpack(Path("hill.tar").read_bytes())
+    vectors = np.array([np.load(io.BytesIO(item["members"]["features"])) for item in items])
+    (report,) = lines("cat hill.tar lsbm.tar | steg-score")
+    assert (report["covers"], report["stegos"]) == (12, 24)
+    for criterion in (margin, mmd):
+        hill, lsbm = (report["variants"][f"{m}-0.4"][criterion.__name__] for m in ("hill", "lsbm"))
+        assert hill == pytest.approx(criterion(vectors[::2], vectors[1::2])[0])
+        assert hill < lsbm
