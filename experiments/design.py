@@ -11,6 +11,7 @@ import json
 import subprocess
 import sys
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from stegotools import learned_costs, read_image, simulate
 from stegotools.cli.feature_sets import parse
 from stegotools.cli.vectors import of_elements
 from stegotools.costs.learned import cost_model
-from stegotools.costs.parameters import decode_parameters, shipped
+from stegotools.costs.parameters import decode_parameters, encode_parameters, shipped
 from stegotools.design.criteria import margin, mmd
 from stegotools.embedding.coefficients import nonzero_ac
 from stegotools.embedding.layers import embed_bits
@@ -145,17 +146,18 @@ def figure2():
 
 def searches():
     """All begin at the same point, with the same budget."""
-    from stegotools.costs.parameters import encode_parameters
-
     names = "probes", "neldermead", "descent"
-    table("model", "start", *(f"`{name}`" for name in names))
-    for model in "diff2", "interonly":
+    table("model", "covers", "evaluations", "start", *(f"`{name}`" for name in names))
+    for (images, budget), model in product([(80, 200), (300, 90)], ["interonly", "diff2", "diff3"]):
         start = OUT / f"{model}-start.json"
         start.write_bytes(encode_parameters(model, cost_model(model).start(), {}))
-        options = f"--images 80 --validation 0.5 --evaluations 200 --start {start} --search"
-        records = [design(f"{model}-{name}", model, f"{options} {name}")[1] for name in names]
-        first = json.loads((OUT / f"{model}-probes.jsonl").read_text().splitlines()[0])
-        row(f"`{model}`", *(f"{record['validation']:.3f}" for record in (first, *records)))
+        options = f"--images {images} --validation 0.5 --evaluations {budget} --start {start}"
+        records = [
+            design(f"{model}-{images}-{n}", model, f"{options} --search {n}")[1] for n in names
+        ]
+        first = json.loads((OUT / f"{model}-{images}-probes.jsonl").read_text().splitlines()[0])
+        margins = (f"{record['validation']:.2f}" for record in (first, *records))
+        row(f"`{model}`", images, budget, *margins)
 
 
 def pixels():
@@ -177,9 +179,10 @@ def jpegs():
 
 
 def dctr():
-    table("costs", "DCTR at 0.4")
+    table("costs", "DCTR at 0.4", "GFR at 0.4")
     for method in "juniward", *(name for name, m in COST_MODELS.items() if m.takes == "jpeg"):
-        row(f"`{method}`", error(method, 0.4, "dctr"))
+        gfr = error(method, 0.4, "gfr") if method.startswith("juniward") else ""
+        row(f"`{method}`", error(method, 0.4, "dctr"), gfr)
 
 
 if __name__ == "__main__":
