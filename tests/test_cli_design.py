@@ -89,3 +89,29 @@ def test_steg_score_reports_both_criteria():
         hill, lsbm = (report["variants"][f"{m}-0.4"][criterion.__name__] for m in ("hill", "lsbm"))
         assert hill == pytest.approx(criterion(vectors[::2], vectors[1::2])[0])
         assert hill < lsbm
+
+
+def test_a_variant_is_measured_against_its_own_covers():
+    for name, covers in (("hill", "covers"), ("lsbm", "covers/0[0-3].png")):
+        sh(f"steg-embed -m {name} --rate 0.4 --pairs {covers} | steg-features -m spam > {name}.tar")
+    together, alone = (lines(f"steg-score {tars}")[0] for tars in ("hill.tar lsbm.tar", "lsbm.tar"))
+    assert together["variants"]["lsbm-0.4"] == pytest.approx(alone["variants"]["lsbm-0.4"])
+
+
+def test_a_checkpoint_is_resumed_and_never_gets_worse():
+    (first,) = lines(f"{DESIGN} -m diff1 --checkpoint best covers")
+    (again,) = lines(f"{DESIGN} -m diff1 --checkpoint best --search neldermead covers")
+    assert again["design"]["validation"] <= first["design"]["validation"]
+    assert b"nothing better" in sh(f"{DESIGN} -m diff1 --time 0 covers").stderr
+
+
+def test_parameters_of_another_length_or_without_costs_are_refused():
+    for theta, reason in (([1] * 8, "fit delta 3"), ([1e-30] * 10, "every change free")):
+        Path("theta.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"theta": theta}))
+        assert reason in refusal("steg-cost --params theta.json cover.png")
+
+
+def test_the_shipped_parameters_never_stand_in_for_own_ones():
+    features = "steg-features -m maxsrmd2 --cost diff1 --rate 0.4"
+    chain = f"steg-embed --params {SAMPLE} --rate 0.4 --stream cover.png | {features}"
+    assert b"its own parameters" in sh(chain, status=1).stderr

@@ -125,3 +125,33 @@ def test_paths_are_safe_for_xargs():
 @pytest.mark.parametrize("options", ["-m fisher --rate 0.1", "--risk 0.1", "--paths --stream"])
 def test_options_that_do_not_apply_are_refused(options):
     refusal(f"steg-rank {options} cover.png", 2)
+
+
+def test_a_cover_chosen_for_a_message_holds_it():
+    room = lines("steg-embed --capacity cover.png")[0]["max_bytes"]
+    assert lines(f"steg-rank --bytes {room} cover.png")[0]["rank"] == 1
+    assert lines(f"steg-rank --bytes {room + 1} cover.png", status=1)[0]["rank"] is None
+    Path("noise.png").write_bytes(encoded(grain(60)))
+    room = lines("steg-embed --capacity noise.png")[0]["max_bytes"]
+    assert lines("steg-rank -m payload --risk 0.9 noise.png")[0]["score"] == 8 * (room + 42)
+
+
+def test_images_with_gaps_between_their_values_get_no_rank():
+    Path("scaled.png").write_bytes(encoded(grain(20).astype("u2") * 257))
+    Path("dots.png").write_bytes(encoded(np.where(grain(20) > 128, 254, 1).astype("u1")))
+    Path("deep.png").write_bytes(
+        encoded(np.random.default_rng(0).integers(1, 60000, (96, 96), "u2"))
+    )
+    ranking = lines("steg-rank scaled.png dots.png deep.png")
+    assert [line.get("flaw") for line in ranking] == [None, "posterised", "posterised"]
+
+
+def test_one_cost_serves_the_whole_ranking_and_the_embedding_after_it():
+    sh("steg-cost -m wow --stream cover.png > wow.tar")
+    assert "different costs" in refusal("steg-rank wow.tar covers", status=2)
+    chain = "steg-rank --cost hugo --top 1 --stream wow.tar | steg-embed --rate 0.2"
+    assert unpack(sh(chain).stdout)[0]["variant"] == "hugo-0.2"
+
+
+def test_stegos_are_no_candidates():
+    assert names("steg-embed --rate 0.4 --pairs covers | steg-rank") == names("steg-rank covers")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 
 from ..errors import UsageError
@@ -54,8 +55,12 @@ def parser() -> Parser:
     add(
         "--restarts", type=natural, default=0, metavar="N", help="share the budget with N more runs"
     )
-    add("--start", metavar="FILE", help="begin at these parameters, such as a checkpoint")
-    add("--checkpoint", metavar="FILE", help="keep the best parameters so far in FILE")
+    add("--start", metavar="FILE", help="begin at these parameters")
+    add(
+        "--checkpoint",
+        metavar="FILE",
+        help="keep the best parameters so far in FILE; resume if it exists",
+    )
     add("--trace", metavar="FILE", help="write the criterion at each step as JSON Lines")
     add("--seed", type=natural, default=0, metavar="N", help="of all random choices (default: 0)")
     return parser
@@ -66,6 +71,7 @@ def run(args: Namespace) -> int:
     args.features = canonical(args.features or {"pixel": "spam", "jpeg": "ccpev"}[method.takes])
     files = [path for path in (args.output or "-", args.checkpoint, args.trace) if path]
     rules = {
+        "the output is no stream: leave out --stream": args.stream,
         "--rate must be above 0": args.rate == 0,
         f"{args.method} has no delta": args.delta and "delta" not in method.fixed,
         "--start sets the delta: leave out --delta": args.delta and args.start,
@@ -78,7 +84,9 @@ def run(args: Namespace) -> int:
     from .designer import design
     from .runner import Run
 
-    with Run(args, also_reads=[args.start]) as job:
+    if args.checkpoint and os.path.exists(args.checkpoint):
+        args.start = args.start or args.checkpoint
+    with Run(args, also_reads=[] if args.start == args.checkpoint else [args.start]) as job:
         # Opened first, so that a bad path does not waste a search.
         job.enter_context(job.outputs.open(args.output, binary=False)).write(design(job))
     return 0

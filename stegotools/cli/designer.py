@@ -19,6 +19,7 @@ from ..io.images import decode_image
 from ..io.items import Item, fraction_of
 from ..io.outputs import Outputs
 from ..registry import COST_MODELS, CRITERIA, FEATURES, SEARCHES
+from . import say
 from .carrier import Carrier, check_domain, content_hash
 from .feature_sets import parse
 from .parameters import read_parameters
@@ -30,8 +31,12 @@ from .workers import forked_map
 def design(job: Run) -> bytes:
     """Return the file of parameters."""
     args = job.args
+    if args.checkpoint:
+        job.outputs.reserve(args.checkpoint)
     start = read_parameters(args.start, args.method)[1] if args.start else None
     model = cost_model(args.method, args.delta) if start is None else model_for(args.method, start)
+    if args.delta not in (None, model.delta):
+        raise StegError(f"{args.start}: the checkpoint has delta {model.delta}")
     items = _chosen(job)
     learning, held = _parted(items, args.validation)
     trials = [_trial(job, item, model) for item in items]
@@ -58,8 +63,6 @@ def design(job: Run) -> bytes:
                     file.write(encoded(point))
         progress.update(point.evaluations - progress.n)
 
-    if args.checkpoint:
-        job.outputs.reserve(args.checkpoint)
     trace = args.trace and job.enter_context(job.outputs.open(args.trace, binary=False))
     tqdm.monitor_interval = 0
     hidden = args.quiet or not sys.stderr.isatty()
@@ -76,6 +79,10 @@ def design(job: Run) -> bytes:
             seed=args.seed,
             on_point=on_point,
         )
+    if not args.quiet and best.evaluations <= 1:
+        say(args.tool, "nothing better than the start was found: give more covers or evaluations")
+    elif not args.quiet and args.search != "probes" and evaluations <= model.size:
+        say(args.tool, f"{args.search} needs over {model.size} evaluations for its first step")
     return encoded(best)
 
 
@@ -87,10 +94,12 @@ def _chosen(job: Run) -> list[Item]:
     """Return --images covers, drawn by a hash of their sources: their order does not matter."""
 
     def covers() -> Iterator[Item]:
+        seen = set()
         for item in job.items():
             if item.error is not None:
                 raise StegError(f"{item.name}: {item.error}")
-            if item.label != "stego":
+            if item.label != "stego" and (item.name, item.sha256) not in seen:
+                seen.add((item.name, item.sha256))
                 yield item
 
     def rank(item: Item) -> tuple[float, str]:

@@ -29,7 +29,7 @@ def parse(word: str) -> tuple[str, dict[str, Any]]:
         if not (match and cost and cost.takes == "pixel" and float(match[2]) > 0):
             raise UsageError(
                 f"{name} needs a pixel cost and a rate: --cost hill --rate 0.4,"
-                f" or for steg-train {name}:hill:0.4"
+                f" or with --features {name}:hill:0.4"
             )
         return name, {"cost": match[1], "rate": float(match[2])}
     if "crop" in options:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..embedding.message import OVERHEAD_BITS, capacity
 from ..embedding.sender import allowed_costs, max_payload, simulate
 from ..errors import StegError, about
 from ..io.images import decode_image
 from ..io.items import Item
-from ..registry import DEFAULT_COSTS, MEASURES, RANKING_COSTS
+from ..registry import COSTS, DEFAULT_COSTS, MEASURES, RANKING_COSTS
 from ..selection.flaws import flaw
 from .carrier import Carrier, check_domain, is_archive
 
@@ -18,12 +19,21 @@ _HIGHEST_RATE = 1.55  # MiPOD has costs up to here. More does not fit, and is to
 
 def judge(item: Item, args: Namespace, *, keep: bool) -> list[Item]:
     """Return the item with the fields of its line, and with its members if it is to `keep` them."""
+    if item.label == "stego":
+        return []
     image = decode_image(item.data("image"))
     if args.only not in (None, image.domain):
         return []
     check_domain(args.method, MEASURES[args.method], image)
     image.check_writable()  # The best cover is of no use if steg-embed refuses it.
-    result = {"domain": image.domain, **_fields(item, Carrier(image), args)}
+    carrier = Carrier(image)
+    result = {"domain": image.domain, **_fields(item, carrier, args)}
+    costs = result.pop("costs", None)
+    if args.cost and args.stream and "score" in result:
+        # What follows in the pipe is to embed by the costs that the choice was made for.
+        is_general = args.cost in COSTS and "rate" not in COSTS[args.cost].options
+        member = carrier.encode_costs(costs) if is_general else None
+        item = item.after({"tool": "steg-cost", "method": args.cost}, costs=member)
     return [
         item._replace(
             result=result,
@@ -52,21 +62,29 @@ def _fields(item: Item, carrier: Carrier, args: Namespace) -> dict[str, Any]:
         if args.bytes is None:
             bits = args.rate * basis
         else:
-            from ..embedding.message import OVERHEAD_BITS
-
             bits = offered["bits"] = 8 * args.bytes + OVERHEAD_BITS
         fields["cost"], costs = _costs(item, carrier, args.cost, min(bits / basis, _HIGHEST_RATE))
-        if "risk" not in measure.options and bits > max_payload(costs):
+        is_message = args.bytes is not None or "risk" in measure.options
+        room = _message_bits(cover, costs) if is_message else max_payload(costs)
+        if "risk" not in measure.options and bits > room:
             return {"flaw": "too small for the payload"}
-        offered["costs"] = costs
+        offered["costs"] = fields["costs"] = costs
         if "stego" in measure.options:
             offered["stego"] = simulate(cover, costs, bits, 0)
     fields["score"] = measure(cover, **offered)
+    if "risk" in measure.options:
+        fields["score"] = min(fields["score"], room)
     if args.factors:
         from ..selection.fisher import factors
 
         fields |= factors(cover, table=table)
     return fields
+
+
+def _message_bits(cover: np.ndarray, costs: np.ndarray) -> float:
+    """Return what a real message can take, with its overhead: less than the entropy bound."""
+    most = capacity(cover, costs)
+    return 0.0 if most is None else 8.0 * most + OVERHEAD_BITS
 
 
 def _costs(item: Item, carrier: Carrier, name: str | None, rate: float) -> tuple[str, np.ndarray]:
@@ -78,4 +96,5 @@ def _costs(item: Item, carrier: Carrier, name: str | None, rate: float) -> tuple
         if is_archive(item.data("costs")):
             raise StegError("a JPEG is judged by its luminance: leave out steg-cost's --chroma")
         costs = allowed_costs(carrier.elements, carrier.decode_costs(item.data("costs")))
-    return str(item.step("steg-cost").get("method", "costs")), costs
+    step = item.step("steg-cost")
+    return "-".join(str(step[key]) for key in ("method", "params") if key in step) or "costs", costs

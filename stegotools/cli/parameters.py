@@ -11,6 +11,8 @@ from .options import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
+    from ..io.items import Item
+
 HELP = "parameters from steg-design, instead of the shipped ones; -m follows from them"
 
 
@@ -25,6 +27,12 @@ def read_parameters(path: str, expected: str | None) -> tuple[str, np.ndarray]:
         if expected not in (None, model):
             raise StegError(f"these parameters are for {model}, not for {expected}")
     return model, theta
+
+
+def check_shipped(item: Item, cost: str | None) -> None:
+    """Refuse to stand in for an item's own parameters with those that come with its model."""
+    if any(step.get("params") and step.get("method") == cost for step in item.history):
+        raise StegError(f"made with its own parameters, but only the shipped {cost} is known here")
 
 
 def apply_params(args: Namespace) -> dict[str, Method]:

@@ -104,11 +104,14 @@ class Ranking:
             if "score" in fields and fields["domain"] != scored[0].fields["domain"]:
                 names = f"{scored[0].item.name} and {item.name}"
                 raise UsageError(f"{names}: pixel images and JPEGs do not compare: use --only")
+            if "score" in fields and fields.get("cost") != scored[0].fields.get("cost"):
+                names = f"{scored[0].item.name} and {item.name}"
+                raise UsageError(f"{names}: scores for different costs do not compare: use --cost")
         sign = -1 if self.args.method in HIGHER_IS_BETTER else 1
         scored.sort(key=lambda judged: (sign * judged.fields["score"], judged.item.name))
         for rank, (_, fields) in enumerate(scored, 1):
             fields["rank"] = rank
         if not scored and not any(item.error for item, _ in rest):
-            say(self.args.tool, "no image is fit to be a cover")
+            say(self.args.tool, "no image is fit to be a cover" if rest else "no cover to rank")
             self.job.failures += 1
         return scored[: self.args.top], rest

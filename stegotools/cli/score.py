@@ -35,7 +35,7 @@ FIELDS = {
     "skipped": "the number of failed items that --skip-errors left out",
     "margin": "of features: L2R_L2LOSS, at most 0; lower means harder to detect",
     "mmd": "of features: the squared maximum mean discrepancy; lower means harder to detect",
-    "variants": "the same figures for each method and rate, against all covers",
+    "variants": "the same figures for each method and rate",
 }
 
 

@@ -13,7 +13,7 @@ from .vectors import feature_set, feature_vector
 
 
 def separation(items: Iterable[Item], *, skip_errors: bool) -> dict[str, Any]:
-    """Return both criteria for all stegos, and for each variant against all covers."""
+    """Return both criteria for all stegos, and for each variant against its own covers."""
     distinct: dict[object, tuple[Item, np.ndarray]] = {}
     kinds, skipped = set(), 0
     for item in items:
@@ -42,10 +42,13 @@ def separation(items: Iterable[Item], *, skip_errors: bool) -> dict[str, Any]:
     report = _measure(covers, stegos)
     names = sorted({item.variant for item, _ in stegos if item.variant})
     parts = {name: [pair for pair in stegos if pair[0].variant == name] for name in names}
-    variants = {
-        name: report if len(part) == len(stegos) else _measure(covers, part)
-        for name, part in parts.items()
-    }
+    variants = {}
+    for name, part in parts.items():
+        # Other pictures among the covers would make content count for more than embedding.
+        own = {item.picture for item, _ in part}
+        paired = [pair for pair in covers if pair[0].picture in own] or covers
+        is_all = (len(paired), len(part)) == (len(covers), len(stegos))
+        variants[name] = report if is_all else _measure(paired, part)
     return report | {"variants": variants, "skipped": skipped}
 
 

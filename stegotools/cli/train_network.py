@@ -21,6 +21,7 @@ from ..registry import COSTS, LEARNERS, SCHEMES
 from . import say
 from .carrier import Carrier, check_domain, content_hash
 from .examples import examples
+from .parameters import check_shipped
 from .provenance import fingerprints, record_training, training_hashes
 from .runner import Run, write_line
 
@@ -75,6 +76,7 @@ def _decoded(args: Namespace, item: Item) -> list[Item]:
     """Return the item with an example as its result, and its picture's hash last in its history."""
     if args.embed and item.label == "stego":
         return []
+    check_shipped(item, args.embed)
     carrier = Carrier(decode_image(item.data("image")))
     example = Example(item.source, carrier.image.pixels(), table=carrier.tables[0])
     if args.embed:

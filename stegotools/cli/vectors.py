@@ -14,14 +14,17 @@ from ..io.signatures import suffix_of_name
 from ..registry import COSTS, FEATURES
 from .carrier import check_domain, content_hash
 from .feature_sets import parse
+from .parameters import check_shipped
 from .runner import Run
 
 
 def with_features(item: Item, word: str) -> Item:
     """Return the item with its image replaced by the features that `word` names."""
+    name, settings = parse(word)
+    check_shipped(item, settings.get("cost"))
     image = decode_image(item.data("image"))
     step = {"tool": "steg-features", "method": word, "content": content_hash(image)}
-    features = Member(".npy", encode_array(_compute(image, *parse(word))))
+    features = Member(".npy", encode_array(_compute(image, name, settings)))
     return item.after(step, features=features, image=None)
 
 

@@ -15,7 +15,8 @@ FORMAT, VERSION = "stegotools-parameters", 1
 
 def encode_parameters(model: str, theta: np.ndarray, design: dict[str, Any]) -> bytes:
     """Return one line of JSON. `design` says how the parameters were found, for people."""
-    record = {"format": FORMAT, "version": VERSION, "model": model, "design": design}
+    record: dict[str, Any] = {"format": FORMAT, "version": VERSION, "model": model}
+    record |= {"delta": model_for(model, theta).delta, "design": design}
     return json.dumps(record | {"theta": theta.tolist()}, allow_nan=False).encode() + b"\n"
 
 
@@ -35,7 +36,11 @@ def decode_parameters(data: bytes) -> tuple[str, np.ndarray]:
     if not isinstance(values, list) or not all(isinstance(value, float) for value in values):
         raise StegError("theta must be a list of numbers")
     theta = np.array(values)
-    model_for(model, theta)
+    delta = model_for(model, theta).delta
+    if record.get("delta") != delta:
+        raise StegError(f"theta's {theta.size} values fit delta {delta}, not the file's")
+    if delta and not np.square(theta.astype(np.float32)).any():
+        raise StegError("theta makes every change free")
     return model, theta
 
 
