@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..embedding.coefficients import nonzero_ac
+from ..embedding.sampling import Seed
 from ..errors import StegError
 from ..io.arrays import decode_archive, decode_array, encode_archive, encode_array
 from ..io.images import Image, PixelImage, decode_image
@@ -14,6 +15,7 @@ from ..io.signatures import suffix_of_content
 from ..registry import Method
 
 _COMPONENT = "component{}.npy"
+_HIGHEST_RATE = 1.55  # MiPOD has costs up to here.
 _KINDS = {"pixel": "pixel images", "jpeg": "JPEGs"}
 
 
@@ -41,6 +43,16 @@ class Carrier:
 
     def costs(self, method: Method, rate: float | None) -> np.ndarray:
         return self.each_plane(lambda plane, table: method(plane, rate=rate, table=table), 2)
+
+    def payload_costs(self, method: Method, rate: float, rng: Seed = None) -> np.ndarray:
+        """Return the costs under which a cost method or a scheme carries a payload.
+
+        A payload that is too large gets costs all the same, and its own error later.
+        """
+        if method.carries:
+            carries = method.load(method.carries)
+            return self.each_plane(lambda plane, _: carries(plane, rng), 2)
+        return self.costs(method, min(rate, _HIGHEST_RATE))
 
     def encode_costs(self, costs: np.ndarray) -> Member:
         parts = self._split(costs)

@@ -62,11 +62,8 @@ class Cover:
                 return sender.allowed_costs(self.carrier.elements, costs)
         if self._unrounded is not None:
             return SIDE_INFORMED[self.method](self._unrounded, table=self.carrier.tables[0])
-        if self.scheme:
-            carries = self.scheme.load(self.scheme.carries)
-            return self.carrier.each_plane(lambda plane, table: carries(plane, rng), 2)
-        # A message that is too long gets its own error, with the sizes.
-        return self.carrier.costs(self._methods[self.method], min(rate or 0.4, 1.55))
+        method = self.scheme or self._methods[self.method]
+        return self.carrier.payload_costs(method, rate or 0.4, rng)
 
 
 class Embedder:
@@ -81,12 +78,12 @@ class Embedder:
         self.suffix = suffix if suffix in PICTURE_SUFFIXES else None
 
     def capacity(self, item: Item) -> list[Item]:
-        from ..embedding.message import OVERHEAD_BITS, capacity
+        from ..embedding.message import OVERHEAD_BITS, NoRoom, capacity
 
         cover = self._cover(item)
         most = capacity(cover.carrier.elements, cover.costs(None), cluster=self.args.cluster)
         if most is None:
-            raise StegError("too small, or too few changes are allowed, to hold any message")
+            raise NoRoom
         basis = cover.carrier.rate_basis()
         sizes = {str(rate): int(rate * basis - OVERHEAD_BITS) // 8 for rate in _COMMON_RATES}
         result = {
@@ -149,11 +146,11 @@ class Embedder:
         return cover
 
     def _code(self, cover: Cover) -> dict[str, Any]:
-        from ..embedding.stc import PLAIN
+        from ..embedding.stc import DEFAULT_HEIGHT, PLAIN
 
         is_plain = cover.scheme and cover.scheme.takes == "pixel"  # One bit a sample, uncoded.
         return {
-            "height": PLAIN if is_plain else self.args.height or 10,
+            "height": PLAIN if is_plain else self.args.height or DEFAULT_HEIGHT,
             "cluster": self.args.cluster,
         }
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..embedding.message import OVERHEAD_BITS, capacity
 from ..embedding.sender import allowed_costs, max_payload, simulate
 from ..errors import StegError, about
 from ..io.images import decode_image
@@ -13,8 +12,6 @@ from ..io.items import Item
 from ..registry import COSTS, DEFAULT_COSTS, MEASURES, RANKING_COSTS
 from ..selection.flaws import flaw
 from .carrier import Carrier, check_domain, is_archive
-
-_HIGHEST_RATE = 1.55  # MiPOD has costs up to here. More does not fit, and is told apart later.
 
 
 def judge(item: Item, args: Namespace, *, keep: bool) -> list[Item]:
@@ -46,9 +43,7 @@ def judge(item: Item, args: Namespace, *, keep: bool) -> list[Item]:
 def named_costs(carrier: Carrier, name: str, rate: float) -> np.ndarray:
     method = RANKING_COSTS[name]
     check_domain(name, method, carrier.image)
-    if method.carries:
-        return method.load(method.carries)(carrier.elements, 0)
-    return carrier.costs(method, rate)
+    return carrier.payload_costs(method, rate, 0)
 
 
 def _fields(item: Item, carrier: Carrier, args: Namespace) -> dict[str, Any]:
@@ -62,8 +57,10 @@ def _fields(item: Item, carrier: Carrier, args: Namespace) -> dict[str, Any]:
         if args.bytes is None:
             bits = args.rate * basis
         else:
+            from ..embedding.message import OVERHEAD_BITS
+
             bits = offered["bits"] = 8 * args.bytes + OVERHEAD_BITS
-        fields["cost"], costs = _costs(item, carrier, args.cost, min(bits / basis, _HIGHEST_RATE))
+        fields["cost"], costs = _costs(item, carrier, args.cost, bits / basis)
         is_message = args.bytes is not None or "risk" in measure.options
         room = _message_bits(cover, costs) if is_message else max_payload(costs)
         if "risk" not in measure.options and bits > room:
@@ -83,6 +80,8 @@ def _fields(item: Item, carrier: Carrier, args: Namespace) -> dict[str, Any]:
 
 def _message_bits(cover: np.ndarray, costs: np.ndarray) -> float:
     """Return what a real message can take, with its overhead: less than the entropy bound."""
+    from ..embedding.message import OVERHEAD_BITS, capacity
+
     most = capacity(cover, costs)
     return 0.0 if most is None else 8.0 * most + OVERHEAD_BITS
 

@@ -18,11 +18,10 @@ from typing import Any
 from ..errors import StegError
 from ..io.items import Item
 from ..io.scratch import scratch_file
+from .runner import Task
 
 _BATCH_SECONDS = 0.03  # Long enough to hide the hand-over, short enough to end together.
 _BATCH_BYTES = 1 << 22
-
-Task = Callable[[Item], list[Item]]
 
 
 class Tray:

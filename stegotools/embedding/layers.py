@@ -54,7 +54,7 @@ def embed_bits(
     bits: np.ndarray,
     *,
     seed: bytes,
-    height: int = 10,
+    height: int = stc.DEFAULT_HEIGHT,
     cluster: bool = False,
     spare_bits: int = 0,
 ) -> Embedding:

@@ -39,6 +39,11 @@ class NoMessage(StegError):
         super().__init__("no message for this key")
 
 
+class NoRoom(StegError):
+    def __init__(self) -> None:
+        super().__init__("too small, or too few changes are allowed, to hold any message")
+
+
 class _Secrets(NamedTuple):
     cipher: ChaCha20Poly1305
     seed: bytes
@@ -58,7 +63,7 @@ def hide(
     message: bytes,
     key: bytes,
     *,
-    height: int = 10,
+    height: int = stc.DEFAULT_HEIGHT,
     cluster: bool = False,
 ) -> np.ndarray:
     """Return a stego that differs from the integer array `cover` by +-1, where that costs least.
@@ -70,7 +75,7 @@ def hide(
     costs = allowed_costs(cover, costs)
     available = capacity(cover, costs, cluster=cluster)
     if available is None:
-        raise StegError("too small, or too few changes are allowed, to hold any message")
+        raise NoRoom
     if len(message) > available:
         raise StegError(f"the message needs {len(message)} bytes, but only {available} fit")
     for _ in range(_ATTEMPTS):  # A new salt gives a new order, which may avoid a wet stretch.

@@ -17,6 +17,7 @@ from .order import keystream, permutation
 from .submatrices import SEARCHED
 
 HEIGHTS = range(7, 13)
+DEFAULT_HEIGHT = 10
 PLAIN = 1
 DENSE = 64
 
