@@ -42,9 +42,13 @@ def main(tool: str) -> None:
 
 
 def say(tool: str, *parts: str) -> None:
-    """Print one line to standard error. No file name can break it or drive the terminal."""
-    line = ": ".join((f"steg-{tool}", *parts))
-    sys.stderr.write("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) + "\n")
+    """Print one line to standard error."""
+    sys.stderr.write(printable(": ".join((f"steg-{tool}", *parts))) + "\n")
+
+
+def printable(text: str) -> str:
+    """Escape whatever lets a file name break a line or drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _run(tool: str) -> int:

@@ -29,7 +29,8 @@ class Run(ExitStack):
         self,
         args: Namespace,
         *,
-        suffixes: frozenset[str] = IMAGE_SUFFIXES,
+        suffixes: frozenset[str] | None = IMAGE_SUFFIXES,
+        follows_folders: bool = True,
         also_reads: Iterable[str | None] = (),
         operands: list[str] | None = None,
         private: bool = False,
@@ -46,7 +47,7 @@ class Run(ExitStack):
             raise UsageError("no input: name a file or folder, or pipe one in")
         if args.files_from:
             operands = operands + operands_from(args.files_from, null=args.null)
-        self.inputs = Inputs(operands, suffixes)
+        self.inputs = Inputs(operands, suffixes, follows_folders=follows_folders)
         paths = chain(others, (entry.path for entry in self.inputs.entries))
         self.outputs = Outputs(paths, private=private)
 

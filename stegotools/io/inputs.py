@@ -10,7 +10,14 @@ from typing import BinaryIO, NamedTuple
 
 from ..errors import StegError, UsageError, about, reason_for
 from .items import Item
-from .signatures import HEAD_BYTES, MAX_FILE_BYTES, is_concatenation, is_tar, suffix_of_name
+from .signatures import (
+    HEAD_BYTES,
+    MAX_FILE_BYTES,
+    is_concatenation,
+    is_tar,
+    promises_picture,
+    suffix_of_name,
+)
 
 STDIN = "-"
 
@@ -20,6 +27,8 @@ class Entry(NamedTuple):
 
     path: str
     relative: str | None = None
+    skipped: str | None = None  # Why it must not be opened.
+    error: str | None = None
 
     @property
     def below(self) -> str:
@@ -28,11 +37,21 @@ class Entry(NamedTuple):
 
 
 class Inputs:
-    """The operands of one run. Folders are listed at once, so no output is taken for input."""
+    """The operands of one run. Folders are listed at once, so no output is taken for input.
 
-    def __init__(self, operands: Sequence[str], suffixes: frozenset[str]) -> None:
-        self.suffixes = suffixes
-        self.entries = [entry for operand in operands for entry in _expand(operand, suffixes)]
+    Of a folder or an archive, the visible files with one of `suffixes` are taken. With None,
+    everything in it becomes an item, if only a skipped or a failed one.
+    """
+
+    def __init__(
+        self,
+        operands: Sequence[str],
+        suffixes: frozenset[str] | None,
+        *,
+        follows_folders: bool = True,
+    ) -> None:
+        self.suffixes, self.follows_folders = suffixes, follows_folders
+        self.entries = [entry for operand in operands for entry in self._expand(operand)]
         # Whether this is more than one plain file is known for sure once an item has been read.
         self.is_collection = len(self.entries) != 1 or self.entries[0].relative is not None
         self.has_stream = False
@@ -47,8 +66,49 @@ class Inputs:
             if entry.relative is None:
                 with about(item.name):
                     yield from self._operand_items(entry.path, item)
+            elif entry.skipped:
+                yield item.skip(entry.skipped)
             else:
-                yield item._replace(path=entry.path)
+                yield item.failed(entry.error) if entry.error else item._replace(path=entry.path)
+
+    def _expand(self, operand: str) -> list[Entry]:
+        if operand == STDIN or not os.path.isdir(operand):
+            return [Entry(operand)]
+        entries = list(self._walk(operand))
+        if not entries:
+            raise StegError(f"{operand}: the folder holds nothing that this tool reads")
+        return entries
+
+    def _walk(self, top: str) -> Iterator[Entry]:
+        with about(top):
+            pending = _listing(top, "", ())
+        while pending:
+            found, relative, above = pending.pop()
+            entry = Entry(found.path, relative)
+            if self.suffixes is not None and found.name.startswith("."):
+                continue
+            try:
+                if not _is_folder(found):
+                    yield from self._file(found, entry)
+                elif self.follows_folders or not found.is_symlink():
+                    pending += _listing(found.path, relative, above)
+                else:
+                    yield entry._replace(skipped="a link to a folder")
+            except OSError as error:
+                if self.suffixes is not None:
+                    raise StegError(f"{found.path}: {reason_for(error)}") from error
+                yield entry._replace(error=reason_for(error))
+
+    def _file(self, found: os.DirEntry[str], entry: Entry) -> Iterator[Entry]:
+        is_file = os.path.isfile(found) if found.is_symlink() else found.is_file()
+        is_broken = not is_file and not os.path.exists(found)
+        if self.suffixes is not None:
+            if suffix_of_name(found.name) in self.suffixes and (is_file or is_broken):
+                yield entry
+        elif is_file or (is_broken and promises_picture(found.name)):
+            yield entry
+        else:
+            yield entry._replace(skipped="a broken link" if is_broken else "not a regular file")
 
     def _operand_items(self, path: str, item: Item) -> Iterator[Item]:
         try:
@@ -110,27 +170,18 @@ def _piped_file(head: bytes, file: BinaryIO) -> bytes:
     return data
 
 
-def _expand(operand: str, suffixes: frozenset[str]) -> list[Entry]:
-    if operand == STDIN or not os.path.isdir(operand):
-        return [Entry(operand)]
-    relatives = list(_walk(operand, "", suffixes, ()))
-    if not relatives:
-        raise StegError(f"{operand}: the folder holds nothing that this tool reads")
-    return [Entry(os.path.join(operand, relative), relative) for relative in relatives]
+def _is_folder(found: os.DirEntry[str]) -> bool:
+    return os.path.isdir(found) if found.is_symlink() else found.is_dir()  # Links may loop.
 
 
-def _walk(top: str, below: str, suffixes: frozenset[str], above: tuple[str, ...]) -> Iterator[str]:
-    folder = os.path.join(top, below)
+def _listing(
+    folder: str, below: str, above: tuple[str, ...]
+) -> list[tuple[os.DirEntry[str], str, tuple[str, ...]]]:
+    """Return a folder's entries, last first, with their relative paths and the folders above."""
     real = os.path.realpath(folder)
     if real in above:  # A link back to a parent.
-        return
-    with about(folder), os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: os.fsencode(entry.name))
-    for entry in entries:
-        relative = os.path.join(below, entry.name)
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir():
-            yield from _walk(top, relative, suffixes, (*above, real))
-        elif suffix_of_name(entry.name) in suffixes and (entry.is_file() or entry.is_symlink()):
-            yield relative
+        return []
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: os.fsencode(entry.name), reverse=True)
+    above = (*above, real)
+    return [(entry, os.path.join(below, entry.name), above) for entry in entries]

@@ -35,6 +35,7 @@ class Item(NamedTuple):
     path: str | None = None  # A file that a worker has yet to read.
     result: dict[str, Any] | None = None  # For tools that write JSON Lines.
     notice: str | None = None  # For standard error.
+    skipped: str | None = None  # Why a file that must be accounted for is not examined.
 
     @classmethod
     def named(cls, name: str, relative: str, **fields: Any) -> "Item":
@@ -82,6 +83,9 @@ class Item(NamedTuple):
 
     def failed(self, reason: str) -> "Item":
         return self._replace(error=reason, notice=reason, members={}, path=None)
+
+    def skip(self, reason: str) -> "Item":
+        return self._replace(skipped=reason, members={}, path=None)
 
 
 def _without_suffix(path: str) -> str:

@@ -1,6 +1,7 @@
 """Telling kinds of input apart, by name and by first bytes."""
 
 import os
+import re
 
 MAX_FILE_BYTES = 1 << 33  # Above the costs of the largest image, and the limit of a tar header.
 HEAD_BYTES = 512  # One tar header.
@@ -26,6 +27,13 @@ _SUFFIX_BY_START = {
     b"PK\3\4": ".npz",
 }
 
+# Stricter than the decoders, which must name the fault of a damaged file: texts start with BM too.
+_PICTURE_START = rb"""
+    \xff\xd8\xff | \x89PNG | II[*+]\0 | MM\0[*+] | GIF8[79]a | RIFF....WEBP
+  | BM.{12}[\x0c-\x7c]\0\0\0 | P[1-6]\s*(\#|\d+\s+[\d\#])
+  | ....ftyp(hei[cx]|mif1|avif) | \0\0\0\x0c(jP\ |JXL)
+"""
+
 
 def suffix_of_name(name: str) -> str:
     return os.path.splitext(name)[1].lower()
@@ -33,6 +41,16 @@ def suffix_of_name(name: str) -> str:
 
 def suffix_of_content(data: bytes) -> str:
     return next((end for start, end in _SUFFIX_BY_START.items() if data.startswith(start)), "")
+
+
+def promises_picture(name: str) -> bool:
+    """Tell whether a name is a picture's. Hidden files, such as macOS's `._a.jpg`, promise nothing."""
+    return suffix_of_name(name) in PICTURE_SUFFIXES and not os.path.basename(name).startswith(".")
+
+
+def looks_like_picture(head: bytes) -> bool:
+    """Tell whether a file starts as a picture does, if only one that we cannot read."""
+    return bool(re.match(_PICTURE_START, head, re.DOTALL | re.VERBOSE))
 
 
 def name_misleads(name: str, suffix: str) -> bool:

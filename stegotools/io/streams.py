@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ..errors import StegError
 from .items import LABELS, Item, Member
-from .signatures import MAX_FILE_BYTES, suffix_of_name
+from .signatures import MAX_FILE_BYTES, promises_picture, suffix_of_name
 
 VERSION = 1
 _END = "stream-end.json"
@@ -45,10 +45,10 @@ def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
     file.write(bytes(2 * _BLOCK))
 
 
-def read_stream(head: bytes, file: BinaryIO, suffixes: frozenset[str]) -> Iterator[Item]:
+def read_stream(head: bytes, file: BinaryIO, suffixes: frozenset[str] | None) -> Iterator[Item]:
     """Yield the items of one or more concatenated tars, whose first block is already read.
 
-    From other programs' tars, the files with one of `suffixes` are taken.
+    From other programs' tars, the visible files with one of `suffixes` are taken; with None, all.
     """
     while head:
         members = _tar_members(_Forward(head, file))
@@ -106,7 +106,7 @@ def _tar_members(file: _Forward) -> Iterator[_Entry]:
         raise StegError(_MIXED)
 
 
-def _items(entries: Iterator[_Entry], suffixes: frozenset[str]) -> Iterator[Item]:
+def _items(entries: Iterator[_Entry], suffixes: frozenset[str] | None) -> Iterator[Item]:
     count = 0  # Of our own items since the last end member.
     is_empty = True
     for header, file in entries:
@@ -120,8 +120,8 @@ def _items(entries: Iterator[_Entry], suffixes: frozenset[str]) -> Iterator[Item
             count, is_empty = 0, False
         elif count:
             raise StegError(_MIXED)
-        elif suffix_of_name(name) in suffixes and not header.isdir():
-            for item in _foreign_item(name, header, file):
+        elif not header.isdir():
+            for item in _foreign_item(name, header, file, suffixes):
                 is_empty = False
                 yield item
     if count:
@@ -130,12 +130,17 @@ def _items(entries: Iterator[_Entry], suffixes: frozenset[str]) -> Iterator[Item
         raise StegError("the archive holds nothing that this tool reads")
 
 
-def _foreign_item(name: str, header: tarfile.TarInfo, file: _Forward) -> Iterator[Item]:
+def _foreign_item(
+    name: str, header: tarfile.TarInfo, file: _Forward, suffixes: frozenset[str] | None
+) -> Iterator[Item]:
     parts = [part for part in name.split("/") if part not in ("", "..")]
-    if not any(part.startswith(".") for part in parts):
+    is_hidden = any(part.startswith(".") for part in parts)
+    if suffixes is None or (suffix_of_name(name) in suffixes and not is_hidden):
         item = Item.named(name, "/".join(parts))
         if header.isfile() and not header.issparse():
             yield item.holding(file.read(header.size))
+        elif suffixes is None and not promises_picture(name):
+            yield item.skip("not a regular file")
         else:
             yield item.failed("a link or special file in the archive (tar -h stores link targets)")
 

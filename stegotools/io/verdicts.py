@@ -45,7 +45,8 @@ def decode_verdicts(data: bytes, origin: str) -> list[Verdict]:
         if text := line.decode("utf-8-sig", "surrogateescape").strip():
             with about(f"line {number}"):
                 record = _record(text)
-                verdicts.append(_verdict(record, f"{origin}:{number}"))
+                if not (_MARK in record and record.get("skipped")):
+                    verdicts.append(_verdict(record, f"{origin}:{number}"))
                 if _MARK in record:
                     counted += 1
                     stated += int(_number(record, "count")) if "count" in record else 0
