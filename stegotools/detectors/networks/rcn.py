@@ -81,7 +81,10 @@ class _Suppression(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         with torch.autocast(images.device.type, enabled=False):
             padded = functional.pad(images - 128, (2, 2, 2, 2), mode="replicate")
-            return functional.conv2d(padded, self.kernels)
+            # No step changes a kernel's sum: the slightest lets in enough brightness to drown the
+            # residual, and a network that has begun to learn falls back to guessing.
+            mean = self.kernels.mean((2, 3), keepdim=True)
+            return functional.conv2d(padded, self.kernels - (mean - mean.detach()))
 
 
 def _block(inputs: int, outputs: int, bottleneck: bool) -> nn.Module:
