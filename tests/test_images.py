@@ -13,6 +13,8 @@ from PIL import Image, PngImagePlugin
 
 from stegotools.errors import StegError
 from stegotools.io.images import decode_image, encode_pixels, read_image
+from stegotools.io.raster import splice
+from stegotools.io.tiff_tags import Directories, assemble
 
 GREY, COLOUR = photo(37, 51), photo(37, 51, 3)
 MODES = {"L": GREY, "LA": photo(37, 51, 2), "RGB": COLOUR, "RGBA": photo(37, 51, 4)}
@@ -258,6 +260,14 @@ def test_files_that_can_only_be_analysed(mode, format, options, cause):
         image.check_writable()
 
 
+def run_lengths(width, height):
+    return b"BM" + struct.pack("<8xIIiiHHI12xI4x", 58, 40, width, height, 1, 8, 1, 1) + bytes(12)
+
+
+def tiff(tags, *strips):
+    return assemble({256: [1], 257: [1], 258: [8], 262: [1]} | tags, strips or [b"\0"])
+
+
 SMALL = photo(9, 11, 3)
 FILES = {
     **{kind: encoded(SMALL, kind) for kind in ("PNG", "PPM", "BMP", "TIFF", "JPEG", "WEBP")},
@@ -269,7 +279,8 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_every_cut_is_refused_quietly(name, capfd):
-    for length in range(len(FILES[name])):
+    end_marker = 2 * FILES[name].endswith(b"\xff\xd9")  # A JPEG is whole without it.
+    for length in range(len(FILES[name]) - end_marker):
         with pytest.raises(StegError):
             decode_image(FILES[name][:length])
     assert capfd.readouterr() == ("", "")
@@ -308,6 +319,13 @@ def test_a_damaged_file_is_refused_quietly_or_still_writes_exactly(data, capfd):
         (b"GIF89a\xff\xff\xff\xff" + encoded(SMALL, "GIF")[10:], "exceeds the limit"),
         (png(16000, 16000, zlib.compress(bytes(999))), "too little data"),
         (FILES["TIFF"][:18] + struct.pack("<I", 2**20) + FILES["TIFF"][22:], "too little data"),
+        (b"GIF89a\0\x10\0\x10" + encoded(SMALL, "GIF")[10:], "too little data"),
+        (b"P4 16000 16000\n" + bytes(99), "too little data"),
+        (run_lengths(16000, 16000), "too little data"),
+        (run_lengths(2**22, 1), "over 65,535 pixels wide"),
+        (tiff({259: [4], 258: [1], 256: [16000], 257: [16000]}), "too little data"),
+        (tiff({259: [50000], 256: [8000], 257: [8000]}, bytes(999)), "too little data"),
+        (tiff({262: [3], 322: [2**15], 323: [2**15]}), "too little data"),
         (png(2, 3, zlib.compress(bytes(6))), "ends early"),
         (png(2, 2, zlib.compress(bytes(6))[:-1] + b"x"), "bad compressed data"),
         (png(1, 1, zlib.compress(b"\5\0")), "unknown filter"),
@@ -322,6 +340,24 @@ def test_a_damaged_file_is_refused_quietly_or_still_writes_exactly(data, capfd):
 def test_the_cause_is_named(data, cause):
     with pytest.raises(StegError, match=cause):
         decode_image(data)
+
+
+def test_parts_of_a_tiff_cannot_multiply_the_work_by_overlapping():
+    data = tiff({257: [99], 278: [1], 259: [32773]}, *[b"\0\7"] * 99)
+    assert decode_image(data).shape == (99, 1)
+    sizes = Directories(data).tags[279].edit([800] * 99)
+    with pytest.raises(StegError, match="strips or tiles overlap"):
+        decode_image(splice(data, [sizes]))
+
+    # From any multiple of 12, these bytes read as a directory of 300 entries.
+    nested = struct.pack("<HHHIH", 300, 999, 3, 1, 0) * 700
+    with pytest.raises(StegError, match="directories overlap"):
+        Directories(tiff({330: [*range(8, 3600, 12)]}, nested)).overlap([])
+
+
+def test_a_blank_page_is_read_from_a_few_bytes():
+    data = saved(Image.new("1", (2480, 3508)), "TIFF", compression="group4", strip_size=2**30)
+    assert len(data) < 600 and decode_image(data).shape == (3508, 2480)
 
 
 def test_files_are_known_by_content(tmp_path):

@@ -4,6 +4,7 @@ import shutil
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +15,8 @@ from PIL import Image
 
 from stegotools.errors import StegError
 from stegotools.io.images import compress, decode_image, luminance
-from stegotools.io.jpeg_scans import _codes, _optimal_table
 from stegotools.io.jpeg_segments import APP2, DHT, DQT, SOS, segments
+from stegotools.io.jpeg_tables import huffman_codes, optimal_table
 
 GREY, COLOUR = photo(43, 61), photo(43, 61, 3)
 
@@ -176,7 +177,7 @@ def test_a_stego_is_what_libjpeg_would_have_written():
 def test_codes_never_exceed_sixteen_bits():
     counts = np.zeros(256, np.int64)
     counts[:40] = 2 ** np.arange(40)
-    lengths = _codes(_optimal_table(counts))[:40].astype(int) & 0xFF
+    lengths = huffman_codes(optimal_table(counts))[:40].astype(int) & 0xFF
     assert lengths.min() == 1 and lengths.max() == 16 and (0.5**lengths).sum() < 1
 
 
@@ -220,6 +221,43 @@ def test_zeros_after_the_last_scan_are_padding_and_other_bytes_are_damage():
     assert decode_image(data[:-2] + bytes(99) + data[-2:]).encode([]) == data
     with pytest.raises(StegError, match="extraneous bytes"):
         decode_image(data[:-2] + bytes(range(99)) + data[-2:])
+
+
+@pytest.mark.parametrize("name", sorted(COVERS.keys() - {"trailer", "fill bytes", "1x1"}))
+@pytest.mark.parametrize("padding", [b"", b"\xff", bytes(300), b"\xff" * 300], ids=len)
+def test_a_file_that_lacks_only_its_end_marker_is_the_clean_file(name, padding):
+    assert decode_image(COVERS[name][:-2] + padding).encode([]) == COVERS[name]
+
+
+@pytest.mark.parametrize("name", ["17x9", "progressive 17x33", "restarts"])
+def test_padding_does_not_complete_a_cut_file(name):
+    data = COVERS[name]
+    for length in range(2, len(data) - 2):
+        for padding in (b"", bytes(3), bytes(999), b"\xff" * 9):
+            with pytest.raises(StegError, match="cut short"):
+                decode_image(data[:length] + padding)
+
+
+def test_without_its_end_marker_a_file_must_prove_that_it_is_whole():
+    ends_in_zero = COVERS["1x1"][:-2]
+    assert decode_image(ends_in_zero).encode([]) == COVERS["1x1"]
+    with pytest.raises(StegError, match="cut short"):
+        decode_image(ends_in_zero + bytes(9))
+    for name in ("arithmetic", "lossless"):
+        with pytest.raises(StegError, match="cut short"):
+            decode_image((Path(__file__).parent / f"samples/fuzz/{name}.jpg").read_bytes()[:-2])
+
+
+def test_a_claimed_size_must_fit_the_shortest_codes():
+    # With the standard tables no block is shorter than a flat one, which takes six bits.
+    flat = jpeg(np.full((512, 512), 128, np.uint8))
+    assert decode_image(flat).shape == (512, 512)
+    with pytest.raises(StegError, match="too little data for 512x520"):
+        decode_image(patched(flat, 0xC0, 1, struct.pack(">H", 520)))
+    for name, marker in (("arithmetic", 0xC9), ("lossless", 0xC3)):
+        data = (Path(__file__).parent / f"samples/fuzz/{name}.jpg").read_bytes()
+        with pytest.raises(StegError, match="too little data"):
+            decode_image(patched(data, marker, 1, struct.pack(">HH", 4000, 4000)))
 
 
 def test_a_camera_that_fills_the_last_byte_with_zeros():
@@ -282,6 +320,7 @@ def test_a_lossless_jpeg_gives_pixels_only():
         (without(jpeg(), SOS.__eq__), "no scan"),
         (jpeg()[:-100] + b"\xff\xd9", "premature end"),
         (COVERS["restarts"].replace(b"\xff\xd1", b"\xff\xd5"), "instead of RST1"),
+        (COVERS["restarts"].partition(b"\xff\xd3")[0] + bytes(9) + b"\xff\xd9", "lacks some"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -346,6 +385,8 @@ def test_camera_and_editor_files(shared):
             refused[path.name] = str(error)
             continue
         assert image.encode(image.coefficients) == data, path
+        end = list(segments(data))[-1].stop
+        assert decode_image(data[:end]).encode([]) == data[:end] + b"\xff\xd9", path
         stego = check_round_trip(data)
         if shutil.which("djpeg"):
             run("djpeg", input=stego)

@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 
+from ..errors import StegError
 from .raster import Raster, check_size, cut_short, damaged
 
 _RAW, _MASKED = 0, 3
@@ -27,6 +28,8 @@ def decode(data: bytes) -> Raster:
     stride = (width * depth + 31) // 32 * 4
     if method in (_RAW, _MASKED) and start + stride * abs(height) > len(data):
         raise cut_short("BMP")
+    if method not in (_RAW, _MASKED) and width >= 2**16:  # One code can skip 255 such rows.
+        raise StegError("unsupported kind of BMP: compressed, and over 65,535 pixels wide")
 
     def raster(buffer: bytes | bytearray) -> np.ndarray:
         rows = np.frombuffer(buffer, np.uint8, stride * abs(height), start).reshape(-1, stride)

@@ -1,12 +1,14 @@
 """Images whose file stores quantised DCT coefficients."""
 
+from contextlib import suppress
 from typing import Final
 
 import numpy as np
 
 from ..errors import StegError
 from .jpeg_coefficients import pad, read_planes
-from .jpeg_segments import Layout
+from .jpeg_segments import Layout, with_end_marker
+from .raster import CutShort
 from .signatures import JPEG_SUFFIXES
 
 
@@ -17,8 +19,26 @@ class JpegImage:
     suffix = ".jpg"
 
     def __init__(self, data: bytes) -> None:
-        self._data = data
-        self._layout = layout = Layout(data)
+        try:
+            layout = Layout(data)
+        except CutShort as cut:
+            if not self._read_unfinished(with_end_marker(data)):
+                raise cut from None
+        else:
+            self._read(data, layout)
+
+    def _read_unfinished(self, data: bytes) -> bool:
+        """Read a file that came without its end marker, if that is provably all that it lacks."""
+        with suppress(StegError):
+            layout = Layout(data)
+            # Only of Huffman-coded blocks does libjpeg say that their data ran out.
+            if not layout.arithmetic and not any(map(any, layout.lowest_bits)):
+                self._read(data, layout)
+                return True
+        return False
+
+    def _read(self, data: bytes, layout: Layout) -> None:
+        self._data, self._layout = data, layout
         self.shape = layout.shape
         if layout.lossless:
             from . import pillow

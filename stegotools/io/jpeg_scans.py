@@ -4,14 +4,12 @@ pyjpegio's writer keeps neither the scan script nor the order of the segments, a
 for which a table has no code, so the scans are coded here.
 """
 
-import heapq
-
 import numpy as np
 
 from ..errors import StegError
 from ..kernels import huffman
-from . import jpeg_segments
-from .jpeg_segments import HuffmanTable, Layout, Scan
+from .jpeg_segments import DHT, Layout, Scan, mpf_edits
+from .jpeg_tables import ZIGZAG, HuffmanTable, huffman_codes, huffman_tables, optimal_table
 from .raster import Edit, splice
 
 Codes = dict[HuffmanTable, np.ndarray]
@@ -21,7 +19,9 @@ def replace_scans(
     data: bytes, layout: Layout, cover: list[np.ndarray], stego: list[np.ndarray]
 ) -> bytes:
     """Return the file of the planes `cover` with those of `stego`: int16, padded to whole MCUs."""
-    codes = {table: _codes(table.definition) for s in layout.scans for table in s.tables.values()}
+    codes = {
+        table: huffman_codes(table.definition) for s in layout.scans for table in s.tables.values()
+    }
     filler = _filler(data, layout, cover, codes)
     coded = [_code_scan(layout, scan, stego, codes, filler) for scan in layout.scans]
 
@@ -30,15 +30,15 @@ def replace_scans(
         for place, table in scan.tables.items():
             counts[table] += seen[place]
     lacking = [table for table in codes if counts[table][codes[table] == 0].any()]
-    renewed = {table: _optimal_table(counts[table]) for table in lacking}
-    codes |= {table: _codes(definition) for table, definition in renewed.items()}
+    renewed = {table: optimal_table(counts[table]) for table in lacking}
+    codes |= {table: huffman_codes(definition) for table, definition in renewed.items()}
 
     edits = _table_edits(layout, renewed)
     for scan, (bits, _) in zip(layout.scans, coded, strict=True):
         if renewed.keys() & scan.tables.values():
             bits, _ = _code_scan(layout, scan, stego, codes, filler)
         edits.append((scan.segment.body_stop, scan.segment.stop, bits))
-    return splice(data, [*edits, *jpeg_segments.mpf_edits(layout, edits)])
+    return splice(data, [*edits, *mpf_edits(layout, edits)])
 
 
 def _filler(data: bytes, layout: Layout, cover: list[np.ndarray], codes: Codes) -> int:
@@ -61,7 +61,7 @@ def _code_scan(
     for place, table in scan.tables.items():
         books[place] = codes[table]
     source = [planes[c] for c in scan.components], np.array(units, np.int32), rows, columns
-    script = scan.interval, scan.passes, filler, jpeg_segments.ZIGZAG
+    script = scan.interval, scan.passes, filler, ZIGZAG
     room, length = 0, 2 * (scan.segment.stop - scan.segment.start)
     while length > room:
         room = length
@@ -72,47 +72,12 @@ def _code_scan(
     return out[:length].tobytes(), seen
 
 
-def _codes(definition: bytes) -> np.ndarray:
-    """Return code << 8 | length for each symbol, and 0 for those without a code (annex C)."""
-    codes = [0] * 256
-    symbols = iter(definition[16:])
-    code = 0
-    for length, count in enumerate(definition[:16], 1):
-        for _ in range(count):
-            codes[next(symbols)] = code << 8 | length
-            code += 1
-        code *= 2
-    return np.array(codes, np.uint32)
-
-
-def _optimal_table(counts: np.ndarray) -> bytes:
-    """Return the table that an optimising encoder gives to symbols with these counts (K.2)."""
-    # Symbol 256 reserves the code of all ones. Ties go to the higher symbol, as in libjpeg.
-    heap = [(n, -symbol, [symbol]) for symbol, n in enumerate([*counts.tolist(), 1]) if n]
-    lengths = {symbol: 0 for *_, (symbol,) in heap}
-    heapq.heapify(heap)
-    while len(heap) > 1:
-        (count, rank, members), (other_count, _, others) = heapq.heappop(heap), heapq.heappop(heap)
-        for symbol in members + others:
-            lengths[symbol] += 1
-        heapq.heappush(heap, (count + other_count, rank, members + others))
-
-    sizes = np.bincount(list(lengths.values()), minlength=17)
-    for length in range(len(sizes) - 1, 16, -1):
-        while sizes[length]:
-            shorter = np.flatnonzero(sizes[: length - 1])[-1]
-            np.add.at(sizes, [length, length - 1, shorter + 1, shorter], [-2, 1, 2, -1])
-    sizes[np.flatnonzero(sizes)[-1]] -= 1
-    del lengths[256]
-    return bytes([*sizes[1:17], *sorted(lengths, key=lengths.__getitem__)])
-
-
 def _table_edits(layout: Layout, renewed: dict[HuffmanTable, bytes]) -> list[Edit]:
     """Return the DHT segments that hold a renewed table, with their other tables as they were."""
     edits = []
     for segment in layout.segments:
-        if segment.marker == jpeg_segments.DHT:
-            tables = jpeg_segments.huffman_tables(segment)
+        if segment.marker == DHT:
+            tables = huffman_tables(segment.body, segment.start)
             body = b"".join(bytes([slot]) + renewed.get(t, t.definition) for slot, t in tables)
             if body != segment.body:
                 edits.append((segment.start + 2, segment.stop, (2 + len(body)).to_bytes(2) + body))

@@ -7,21 +7,21 @@ its buffers when libjpeg gives up.
 import re
 import struct
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import StegError
-from .raster import Edit, check_size, cut_short, damaged
+from .jpeg_tables import HuffmanTable, fewest_bits, huffman_tables, quantisation_tables
+from .raster import Edit, check_size, cut_short, damaged, most_unpacked, too_little_data
 
 DHT, DAC, SOS, DQT, DRI, APP2, EOI = 0xC4, 0xCC, 0xDA, 0xDB, 0xDD, 0xE2, 0xD9
 FRAMES = {0xC0, 0xC1, 0xC2, 0xC3, 0xC9, 0xCA}
 SEQUENTIAL = (0, 63, 0, 0)
-ZIGZAG = np.array(
-    sorted(range(64), key=lambda k: (k // 8 + k % 8, k if (k // 8 + k) % 2 else -k)), np.int32
-)
 
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _MAX_SCANS = 256  # Each may visit the whole picture for a few bytes of input.
 
 
@@ -43,13 +43,6 @@ class Component(NamedTuple):
     down: int
     across: int
     table: int
-
-
-class HuffmanTable(NamedTuple):
-    """The 16 counts and the symbols, and where they lie (-1 for a table that the file implies)."""
-
-    start: int
-    definition: bytes
 
 
 class Scan(NamedTuple):
@@ -79,15 +72,14 @@ def segments(data: bytes) -> Iterator[Segment]:
     raise cut_short("JPEG")
 
 
-def huffman_tables(segment: Segment) -> Iterator[tuple[int, HuffmanTable]]:
-    """Yield the tables of a DHT segment, each with the byte that gives its class and slot."""
-    body, at = segment.body, 0
-    while at < len(body):
-        count = sum(body[at + 1 : at + 17])
-        if body[at] & ~0x13 or count > 256 or at + 17 + count > len(body):
-            raise _damaged("a Huffman table is invalid")
-        yield body[at], HuffmanTable(segment.start + 5 + at, body[at + 1 : at + 17 + count])
-        at += 17 + count
+def with_end_marker(data: bytes) -> bytes:
+    """Return a file that has no end marker with one, in place of any padding."""
+    data = data.rstrip(b"\xff")
+    # Zeros decode as valid blocks, so they would pass for the part that a cut file lacks.
+    if data.endswith(bytes(3)):
+        data = data.rstrip(b"\0")
+        data += b"\0" * data.endswith(b"\xff")
+    return data + b"\xff\xd9"
 
 
 class Layout:
@@ -111,7 +103,13 @@ class Layout:
         # The lowest bit of each coefficient that a scan has held; -1 before the first.
         self.lowest_bits = [[-1] * 64 for _ in self.components]
         if not self.lossless:
-            self._read_scans()
+            self._read_scans(data)
+        # A lossless sample takes a bit, but arithmetic coding can make a block all but free.
+        pixels = self.shape[0] * self.shape[1]
+        if (self.lossless and pixels > 8 * len(data)) or (
+            self.arithmetic and 8 * pixels > most_unpacked(len(data))
+        ):
+            raise too_little_data("JPEG", *self.shape)
 
     def extent(self, component: int) -> tuple[int, int]:
         """Return the height and width of a component, in samples."""
@@ -150,16 +148,16 @@ class Layout:
         self.down = max(c.down for c in self.components)
         self.across = max(c.across for c in self.components)
 
-    def _read_scans(self) -> None:
+    def _read_scans(self, data: bytes) -> None:
         huffman: dict[int, HuffmanTable] = {}
         steps: dict[int, np.ndarray] = {}
         interval = 0
         for segment in self.segments:
             body = segment.body
             if segment.marker == DHT:
-                huffman.update(huffman_tables(segment))
+                huffman.update(huffman_tables(body, segment.start))
             elif segment.marker == DQT:
-                steps.update(_quantisation_tables(body))
+                steps.update(quantisation_tables(body))
             elif segment.marker == DRI:
                 if len(body) != 2:
                     raise _damaged("the restart interval is invalid")
@@ -171,6 +169,7 @@ class Layout:
             elif segment.marker == SOS:
                 self.scans.append(self._read_scan(segment, huffman, interval))
                 self._check_scan(self.scans[-1])
+                self._check_length(self.scans[-1], data)
                 for c in self.scans[-1].components:
                     if self.components[c].table not in steps:
                         raise _damaged("a quantisation table is missing")
@@ -205,13 +204,13 @@ class Layout:
         from .pillow import save
 
         plain = segments(save(np.zeros((1, 1, 3), np.uint8), "JPEG"))
-        tables = dict(table for s in plain if s.marker == DHT for table in huffman_tables(s))
+        tables = dict(huffman_tables(b"".join(s.body for s in plain if s.marker == DHT), 0))
         return tables[slot]._replace(start=-1)
 
     def _check_scan(self, scan: Scan) -> None:
         first, last, high, low = scan.passes
-        rows, columns, units = self.grid(scan.components)
-        blocks = sum(down * across for down, across in units)
+        *_, units = self.grid(scan.components)
+        blocks = sum(map(prod, units))
         if len(self.scans) > _MAX_SCANS:
             raise StegError(f"the JPEG exceeds the limit of {_MAX_SCANS} scans")
         band = last == 0 if first == 0 else first <= last < 64 and len(units) == 1
@@ -222,13 +221,22 @@ class Layout:
             if set(bits[first : last + 1]) != {high or -1} or (first and bits[0] < 0):
                 raise _damaged("its scans contradict each other")
             bits[first : last + 1] = [low] * (last + 1 - first)
-        for (_, kind), (_, definition) in scan.tables.items():
-            space = sum(count << (15 - i) for i, count in enumerate(definition[:16]))
-            if space >= 2**16 or (kind == 0 and max(definition[16:], default=0) > 15):
-                raise _damaged("a Huffman table is invalid")
+
+    def _check_length(self, scan: Scan, data: bytes) -> None:
+        """Refuse a scan that is too short for its blocks, before libjpeg allocates them."""
+        rows, columns, units = self.grid(scan.components)
+        bits = sum(
+            fewest_bits(table.definition, is_ac=kind == 1) * prod(units[place])
+            for (place, kind), table in scan.tables.items()
+        )
         size = scan.segment.stop - scan.segment.body_stop
-        if first == 0 and not self.arithmetic and rows * columns * blocks > 8 * size:
-            raise _damaged(f"too little data for {self.shape[1]}x{self.shape[0]} pixels")
+        if scan.passes[0] == 0 and rows * columns * bits > 8 * size:  # AC passes can skip blocks.
+            raise too_little_data("JPEG", *self.shape)
+        # libjpeg prints only its first warning, which may be a harmless one about padding.
+        if scan.interval:
+            restarts = _RESTART.findall(data, scan.segment.body_stop, scan.segment.stop)
+            if len(restarts) < (rows * columns - 1) // scan.interval:
+                raise _damaged("a scan lacks some of its restart intervals")
 
 
 def mpf_edits(layout: Layout, edits: list[Edit]) -> Iterator[Edit]:
@@ -260,18 +268,6 @@ def _mpf_entries(index: bytes, order: str) -> range:
     except struct.error:
         pass
     return range(0)
-
-
-def _quantisation_tables(body: bytes) -> Iterator[tuple[int, np.ndarray]]:
-    while body:
-        wide, slot = divmod(body[0], 16)
-        size = 128 if wide else 64
-        if slot > 3 or len(body) <= size:
-            raise _damaged("a quantisation table is invalid")
-        table = np.empty(64, np.int32)
-        table[ZIGZAG] = np.frombuffer(body, ">u2" if wide else "u1", 64, 1)
-        yield slot, table.reshape(8, 8)
-        body = body[1 + size :]
 
 
 def _damaged(cause: str) -> StegError:

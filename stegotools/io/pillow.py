@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..errors import StegError
 from .muffle import muffled
-from .raster import MAX_PIXELS, Raster, cut_short, damaged
+from .raster import MAX_PIXELS, Raster, cut_short, damaged, most_unpacked, too_little_data
 
 _PLUGINS = {
     "BMP": "Bmp",
@@ -31,20 +31,22 @@ def show(data: bytes, kind: str, *, limit: int = MAX_PIXELS) -> np.ndarray:
     """Return the first picture as a viewer shows it: uint8 of shape (H, W, 1) or (H, W, 3)."""
     name = _PLUGINS[kind]  # Image.open would import five of them.
     reader = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
-    failure = None
+    failure, most = None, most_unpacked(len(data))
     with muffled(_LIBTIFF_ERROR) as complaints, warnings.catch_warnings(action="ignore"):
         # Pillow refuses twice this number, in the plugins that allocate on their own.
-        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, limit // 2
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, min(limit, most) // 2
         try:
             image = reader(io.BytesIO(data))
             if image.height * image.width > limit:
-                raise Image.DecompressionBombError
+                raise StegError(f"the picture exceeds the limit of {MAX_PIXELS:,} pixels")
             if image.mode[0] in "IF":
                 raise StegError(f"unsupported kind of {kind}: its samples are not 8-bit")
             mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+            if image.height * image.width * len(mode) > most:
+                raise too_little_data(kind, image.height, image.width)
             shown = np.asarray(image if image.mode == mode else image.convert(mode))
         except Image.DecompressionBombError:
-            raise StegError(f"the picture exceeds the limit of {MAX_PIXELS:,} pixels") from None
+            failure = "the size that it claims exceeds the limit for a file of this length"
         except (StegError, MemoryError):
             raise
         except Exception as error:  # Pillow's parsers raise nearly anything on damaged input.

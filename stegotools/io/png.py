@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import StegError
 from ..kernels import scanlines
-from .raster import Raster, check_size, cut_short, damaged, splice
+from .raster import DEFLATE_RATIO, Raster, check_size, cut_short, damaged, splice, too_little_data
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PALETTE = 3
@@ -113,8 +113,8 @@ def _inflate(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Return the stored values and, for each pass, the filter types of its rows."""
     bits = depth * shape[2]
-    if shape[0] * shape[1] * bits > 8 * 1032 * len(stream):  # Deflate's best ratio.
-        raise damaged("PNG", f"too little data for {shape[1]}x{shape[0]} pixels")
+    if shape[0] * shape[1] * bits > 8 * DEFLATE_RATIO * len(stream):
+        raise too_little_data("PNG", *shape[:2])
     channels = np.empty(shape, np.uint16 if depth == 16 else np.uint8)
     step = max(1, bits // 8)
     inflater = zlib.decompressobj()

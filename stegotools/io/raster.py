@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import StegError
 
 MAX_PIXELS = 2**28
+DEFLATE_RATIO = 1032  # The most bytes that one byte unpacks to.
 
 Edit = tuple[int, int, bytes]
 
@@ -32,8 +33,24 @@ def check_size(height: int, width: int) -> None:
         raise StegError(f"{width}x{height} pixels exceed the limit of {MAX_PIXELS:,} pixels")
 
 
+def most_unpacked(size: int) -> int:
+    """Return the most bytes of samples that a file of this size may claim.
+
+    Some codings hold a blank picture of any size in a few bytes, and so give no bound of their own.
+    """
+    return 2**24 + 2**13 * size
+
+
+def too_little_data(kind: str, height: int, width: int) -> StegError:
+    return damaged(kind, f"too little data for {width}x{height} pixels")
+
+
+class CutShort(StegError):
+    """The file ends before its structure does."""
+
+
 def cut_short(kind: str) -> StegError:
-    return StegError(f"the {kind} file is cut short")
+    return CutShort(f"the {kind} file is cut short")
 
 
 def damaged(kind: str, cause: object) -> StegError:

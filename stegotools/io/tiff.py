@@ -7,7 +7,16 @@ import numpy as np
 
 from ..errors import StegError
 from . import tiff_tags as tag
-from .raster import MAX_PIXELS, Raster, check_size, cut_short, damaged, splice
+from .raster import (
+    MAX_PIXELS,
+    Raster,
+    check_size,
+    cut_short,
+    damaged,
+    most_unpacked,
+    splice,
+    too_little_data,
+)
 from .tiff_tags import Directories
 
 _RAW, _PACKBITS, _LZMA, _ZSTD = 1, 32773, 34925, 50000
@@ -29,6 +38,9 @@ def decode(data: bytes) -> Raster:
     check_size(file.get(tag.HEIGHT), file.get(tag.WIDTH))
     if file.get(tag.SAMPLE_FORMAT, 1) != 1 or file.get(tag.DEPTH) > 16:
         raise StegError("unsupported kind of TIFF: signed, floating-point or 32-bit samples")
+    tile = file.get(tag.TILE_HEIGHT), file.get(tag.TILE_WIDTH)
+    if tile[0] * tile[1] * file.get(tag.SAMPLES, 1) > most_unpacked(len(data)):
+        raise too_little_data("TIFF", *tile)
     if obstacle := _obstacle(file):
         from . import pillow
 
@@ -114,9 +126,7 @@ class _Page:
         check_size(canvas_rows, across * columns)
         self.block_rows, self.block_columns = rows, columns
         self.line_size = columns * count // self.planes * self.dtype.itemsize
-        best_ratio = {_RAW: 1, _LZMA: 2**16, _ZSTD: 2**16}.get(self.method, 2**12)
-        if self.planes * canvas_rows * across * self.line_size > best_ratio * sum(sizes):
-            raise damaged("TIFF", f"too little data for {self.width}x{self.height} pixels")
+        self._check_claim(self.planes * canvas_rows * across * self.line_size, sum(sizes))
         self.canvas = np.empty((canvas_rows, across * columns, count), self.dtype.newbyteorder("="))
         for plane, extents in enumerate(np.split(np.array(self.extents), self.planes)):
             blocks = self._blocks(self.canvas, plane)
@@ -149,6 +159,14 @@ class _Page:
         if self.method == _RAW:
             return splice(self.data, [(start, start + len(new), new) for start, _, new in edits])
         return self.file.replace(edits, [self.file.tags[self.size_tag].edit([*map(len, packed)])])
+
+    def _check_claim(self, unpacked: int, packed: int) -> None:
+        """Compare the bytes of all blocks with the file's. Blocks may share their data."""
+        best_ratio = {_RAW: 1, _LZMA: 2**16, _ZSTD: 2**16}.get(self.method, 2**12)
+        if unpacked > min(best_ratio * packed, most_unpacked(len(self.data))):
+            raise too_little_data("TIFF", self.height, self.width)
+        if self.method != _RAW and packed > len(self.data) + 2 * unpacked:
+            raise damaged("TIFF", "its strips or tiles overlap")
 
     def _invert(self, channels: np.ndarray) -> np.ndarray:
         if self.inverted:

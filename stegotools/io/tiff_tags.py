@@ -43,6 +43,7 @@ class Directories:
         self.order = "<" if data.startswith(b"II") else ">"
         self._word = 8 if b"+" in data[2:4] else 4
         self._spans = {(0, 2 * self._word)}  # What the directories read so far occupy.
+        self._room = 0  # The bytes that a walk may still read. Overlaps would make it quadratic.
         self._root = self._field(self._word, self._word)
         self.tags = self._directory(int(self._root.values[0]))[0]
 
@@ -61,11 +62,15 @@ class Directories:
     def _pointers(self) -> Iterator[Field]:
         """Yield every field of the file that is known to hold offsets."""
         links, seen = [self._root], {0}
+        self._room = 2 * len(self._data)
         for link in links:
             yield link
             for start in set(link.values.tolist()) - seen:
                 seen.add(start)
                 _, pointers, further = self._directory(start)
+                self._room -= sum(field.values.nbytes for field in pointers + further)
+                if self._room < 0:
+                    raise damaged("TIFF", "its directories overlap")
                 yield from pointers
                 links += further
 
@@ -98,6 +103,7 @@ class Directories:
         stop = first + int(length[0]) * entry.size
         tags, pointers, links = {}, [], [self._field(stop, word)]
         self._spans.add((start, stop + word))
+        self._room -= stop - start
         for at in range(first, stop, entry.size):
             tag, kind, count, offset = entry.unpack_from(self._data, at)
             size, place = _SIZES.get(kind, 1), at + 4 + word
