@@ -97,6 +97,22 @@ def test_scorer_refuses_a_damaged_model(model):
                 scorer(model._replace(arrays=arrays))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_score_that_overflows_is_refused_quietly(model):
+    extreme = {"scale": np.full(6, 1e-320), "mean": np.tile([1e308, -1e308], 3)}
+    with pytest.raises(StegError, match="no finite score"):
+        scorer(model._replace(arrays=model.arrays | extreme))(np.zeros(6))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"learner": None}, {"settings": []}, {"settings": {"features": {"name": [], "size": 6}}}],
+)
+def test_a_description_of_the_wrong_form_is_refused(model, change):
+    with pytest.raises(StegError, match=r"damaged|which features"):
+        decode_model(encode_model(model._replace(**change)))
+
+
 def test_scorer_refuses_other_vectors(model):
     for vector in np.zeros(5), np.zeros((1, 6)), np.full(6, np.nan):
         with pytest.raises(StegError):

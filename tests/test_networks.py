@@ -266,6 +266,22 @@ def test_unusable_examples_are_refused(examples, cause):
         train_network(examples)
 
 
+def test_a_damaged_checkpoint_is_refused():
+    (good,) = checkpoints(easy(), SHORT, 1, device="cpu")
+    step = next(name for name in good.arrays if name.endswith(":step"))
+    weight = next(name for name in good.arrays if name.endswith("weight"))
+    for settings, arrays in [
+        ({"state": [0, 0.0, float("nan"), good.settings["state"][3]]}, {}),
+        ({"state": [0, 0.0, 0.5, {}]}, {}),
+        ({}, {step: np.array(-1, "f4")}),
+        ({}, {step: np.ones(2, "f4")}),
+        ({}, {weight: good.arrays[weight].astype(">f4")}),
+    ]:
+        damaged = Model("cnn", good.settings | settings, good.arrays | arrays)
+        with pytest.raises(StegError, match="damaged"):
+            train_network(easy(), SHORT, resume=damaged, device="cpu")
+
+
 def test_wrong_models_and_images_are_refused():
     arrays = weights.get_weights(random_network("cnn"))
     settings = {"channels": 1, "jpeg": False, "threshold": 0.0}

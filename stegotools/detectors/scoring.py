@@ -1,5 +1,6 @@
 """What the scorers of features share: a model from a file is checked before it is used."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -35,6 +36,12 @@ def checked_arrays(model: Model, **axes: str) -> list[np.ndarray]:
     return [model.arrays[name] for name in axes]
 
 
+def finite_score(score: float) -> float:
+    if not math.isfinite(score):
+        raise StegError("the model gives no finite score for this input")
+    return score
+
+
 def standardising(model: Model, score: Scorer) -> Scorer:
     """Return the function that checks one feature vector, standardises it and scores it."""
     mean, scale = model.arrays["mean"], model.arrays["scale"]
@@ -44,6 +51,7 @@ def standardising(model: Model, score: Scorer) -> Scorer:
             raise StegError(f"the model takes {mean.size} features, not shape {vector.shape}")
         if not np.isfinite(vector).all():
             raise StegError("the features hold NaN or infinite values")
-        return float(score((vector.astype(np.float64) - mean) / scale))
+        with np.errstate(all="ignore"):
+            return finite_score(float(score((vector.astype(np.float64) - mean) / scale)))
 
     return score_vector

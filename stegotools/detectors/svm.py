@@ -53,8 +53,9 @@ def scorer(model: Model) -> Scorer:
     support, weights, bias, gamma = checked_arrays(
         model, support="nd", weights="n", bias="1", gamma="1"
     )
-    support = support.astype(np.float64)  # The weights are large, and nearly cancel.
-    norms = np.einsum("nd,nd->n", support, support)
+    with np.errstate(over="ignore"):
+        support = support.astype(np.float64)  # The weights are large, and nearly cancel.
+        norms = np.einsum("nd,nd->n", support, support)
 
     def score(standard: np.ndarray) -> float:
         distances = norms - 2 * (support @ standard) + standard @ standard

@@ -3,11 +3,13 @@
 import io
 import math
 import mmap
+import warnings
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ..errors import StegError
+from .raster import DEFLATE_RATIO
 from .signatures import MAX_FILE_BYTES
 
 _LONGEST_HEADER = 1 << 14  # NumPy refuses longer ones.
@@ -29,10 +31,11 @@ def decode_array(data: bytes | mmap.mmap) -> np.ndarray:
     """Return a read-only view of the numbers in an NPY file."""
     file = io.BytesIO(data[:_LONGEST_HEADER])
     try:
-        if np.lib.format.read_magic(file) == (1, 0):
-            shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
-        else:
-            shape, fortran_order, dtype = np.lib.format.read_array_header_2_0(file)
+        with warnings.catch_warnings(action="ignore"):  # Such as that Python 2 wrote the file.
+            if np.lib.format.read_magic(file) == (1, 0):
+                shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+            else:
+                shape, fortran_order, dtype = np.lib.format.read_array_header_2_0(file)
     except Exception as error:  # The header is parsed as Python, which fails in many ways.
         raise StegError("not an NPY file, or one with a damaged header") from error
     if dtype.kind not in "biuf" or min(shape, default=0) < 0:
@@ -42,7 +45,10 @@ def decode_array(data: bytes | mmap.mmap) -> np.ndarray:
         cause = "is cut short" if present < needed else "is followed by other data"
         raise StegError(f"the NPY file {cause}: {present} bytes where its header says {needed}")
     values = np.frombuffer(data, dtype, offset=file.tell())
-    return values.reshape(shape, order="F" if fortran_order else "C")
+    try:
+        return values.reshape(shape, order="F" if fortran_order else "C")
+    except (TypeError, ValueError):  # Too many axes, or endless ones beside an empty one.
+        raise StegError(f"the NPY file gives the impossible shape {shape}") from None
 
 
 def map_array(path: str) -> np.ndarray:
@@ -82,8 +88,16 @@ def decode_archive(data: bytes) -> dict[str, bytes]:
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_FILE_BYTES >> 30} GiB")
-            return {name: archive.read(name) for name in archive.namelist()}
-    except Exception as error:  # Each of zipfile's decompressors has errors of its own.
+            members = archive.infolist()
+            # Only with these methods does zipfile unpack no more than it is asked for.
+            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise ValueError("it is compressed with another method than Deflate")
+            if sum(m.file_size for m in members) > min(DEFLATE_RATIO * len(data), MAX_FILE_BYTES):
+                raise ValueError(f"it claims more than it can hold, or {MAX_FILE_BYTES >> 30} GiB")
+            if sum(m.compress_size for m in members) > len(data):
+                raise ValueError("its members overlap, or reach beyond its end")
+            return {m.filename: archive.open(m).read(m.file_size) for m in members}
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile lets through the errors of struct, zlib and the codecs.
         raise StegError(f"not a readable NPZ file: {error}") from error

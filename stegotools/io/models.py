@@ -5,10 +5,12 @@ import json
 from ..detectors.model import Model
 from ..errors import StegError
 from .arrays import decode_archive, decode_array, encode_archive, encode_array
+from .json_text import decode_json
 
 FORMAT = "stegotools-model"
 VERSION = 1
 _DESCRIPTION = "model.json"
+_DAMAGED = "not a model from steg-train, or a damaged one"
 
 
 def encode_model(model: Model) -> bytes:
@@ -24,15 +26,28 @@ def encode_model(model: Model) -> bytes:
 
 
 def decode_model(data: bytes) -> Model:
-    """Return the model in a file's bytes."""
+    """Return the model in a file's bytes. Its learner's `scorer` checks the arrays."""
     try:
         members = decode_archive(data)
-        description = json.loads(members.pop(_DESCRIPTION))
+        description = decode_json(members.pop(_DESCRIPTION))
         kind, version = description["format"], description["version"]
-        model = Model(str(description["learner"]), dict(description["settings"]), {})
     except (KeyError, TypeError, ValueError) as error:
-        raise StegError("not a model from steg-train, or a damaged one") from error
-    if (kind, version) != (FORMAT, VERSION):
+        raise StegError(_DAMAGED) from error
+    if kind == FORMAT and isinstance(version, int) and version > VERSION:
         raise StegError(f"model format {version} needs a newer release of stegotools")
-    model.arrays.update({name.removesuffix(".npy"): decode_array(m) for name, m in members.items()})
-    return model
+    match description:
+        case {"learner": str(learner), "settings": dict(settings)} if (kind, version) == (
+            FORMAT,
+            VERSION,
+        ) and learner.isprintable():
+            _check_features(settings)
+            arrays = {name.removesuffix(".npy"): decode_array(m) for name, m in members.items()}
+            return Model(learner, settings, arrays)
+    raise StegError(_DAMAGED)
+
+
+def _check_features(settings: dict[str, object]) -> None:
+    match settings.get("features"):
+        case None | {"name": str() | None, "size": int()}:
+            return
+    raise StegError("the model does not say which features it takes")

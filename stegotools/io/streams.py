@@ -1,5 +1,6 @@
 """Streams: items in a plain tar, with a count at the end. The format is in docs/formats.md."""
 
+import io
 import json
 import posixpath
 import re
@@ -11,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ..errors import StegError
 from .items import LABELS, Item, Member
+from .json_text import decode_json
 from .signatures import MAX_FILE_BYTES, promises_picture, suffix_of_name
 
 VERSION = 1
@@ -20,6 +22,8 @@ _MEMBER = re.compile(r"\d+\.([a-z]{1,32})(\.[A-Za-z0-9]{1,8}|)")
 _TEXT_FIELDS = ("name", "source", "stem")
 _OPTIONAL_FIELDS = ("label", "variant", "sha256", "error")
 _BLOCK = tarfile.BLOCKSIZE
+_PIECE = 1 << 24
+_NO_PATH = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")  # Surrogates that stand for no byte.
 _BLANK_HEADER = tarfile.TarInfo().tobuf(tarfile.USTAR_FORMAT)
 _BLANK_SUM = int(_BLANK_HEADER[148:154], 8) - sum(_BLANK_HEADER[124:135])
 _CUT = "the stream is cut short: a tool before this one failed, or the file is incomplete"
@@ -76,7 +80,7 @@ class _Forward:
     def read(self, size: int) -> bytes:
         if not 0 <= size <= MAX_FILE_BYTES:
             raise StegError(f"a member of the stream is over the {MAX_FILE_BYTES >> 30} GiB limit")
-        self.last, self.head = self.head or self.file.read(size), b""
+        self.last, self.head = self.head or _read_up_to(self.file, size), b""
         if len(self.last) < size:
             raise StegError(_CUT)
         self.position += size
@@ -84,10 +88,20 @@ class _Forward:
 
     def seek(self, position: int) -> None:
         while self.position != position:
-            self.read(min(position - self.position, 1 << 20))
+            self.read(min(position - self.position, _PIECE))
 
     def tell(self) -> int:
         return self.position
+
+
+def _read_up_to(file: BinaryIO, size: int) -> bytes:
+    """Read what a header claims, but take memory only for what arrives."""
+    if size <= _PIECE:
+        return file.read(size)
+    whole = io.BytesIO()
+    while whole.write(file.read(min(size - whole.tell(), _PIECE))):
+        pass
+    return whole.getvalue()
 
 
 _Entry = tuple[tarfile.TarInfo, _Forward]
@@ -100,7 +114,9 @@ def _tar_members(file: _Forward) -> Iterator[_Entry]:
         while header := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # It keeps every header.
             yield header, file
-    except tarfile.TarError as error:
+    except StegError:
+        raise
+    except (tarfile.TarError, ValueError, OverflowError, RecursionError) as error:
         raise StegError(_MIXED) from error
     if any(file.last):  # tarfile takes a damaged header for the end of the archive.
         raise StegError(_MIXED)
@@ -116,7 +132,7 @@ def _items(entries: Iterator[_Entry], suffixes: frozenset[str] | None) -> Iterat
             yield _described_item(_read_json(header, file), entries)
         elif name == _END:
             if (stated := _read_json(header, file).get("count")) != count:
-                raise StegError(f"the stream should hold {stated} items, but holds {count}")
+                raise StegError(f"the stream should hold {stated!r} items, but holds {count}")
             count, is_empty = 0, False
         elif count:
             raise StegError(_MIXED)
@@ -148,12 +164,13 @@ def _foreign_item(
 def _read_json(header: tarfile.TarInfo, file: _Forward) -> dict[str, Any]:
     data = file.read(header.size)
     try:
-        description = json.loads(data)
+        description = decode_json(data)
         version = description["version"]
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise StegError(_MIXED) from error
     if version != VERSION:
-        raise StegError(f"stream format {version} needs a newer release of stegotools")
+        newer = f"stream format {version} needs a newer release of stegotools"
+        raise StegError(newer if isinstance(version, int) and version > VERSION else _MIXED)
     return description
 
 
@@ -163,8 +180,10 @@ def _described_item(description: dict[str, Any], entries: Iterator[_Entry]) -> I
         all(isinstance(description.get(field), str) for field in _TEXT_FIELDS)
         and all(isinstance(description.get(field), str | None) for field in _OPTIONAL_FIELDS)
         and description.get("label") in (*LABELS, None)
+        and not _NO_PATH.search(description["stem"])
         and isinstance(history, list)
         and all(isinstance(step, dict) for step in history)
+        and all(isinstance(step.get("method"), str | None) for step in history)
         and isinstance(checksums, dict)
     ):
         raise StegError(_MIXED)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ..errors import StegError, about
+from .json_text import decode_json
 
 VERSION = 1
 _MARK = "stegotools"  # The key that holds the version, and tells our lines from others'.
@@ -61,8 +62,8 @@ def decode_verdicts(data: bytes, origin: str) -> list[Verdict]:
 
 def _record(text: str) -> dict[str, Any]:
     try:
-        record = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        record = decode_json(text)
+    except ValueError as error:
         raise StegError("not JSON, or cut short") from error
     if not isinstance(record, dict):
         raise StegError("not a JSON object: give one object a line")

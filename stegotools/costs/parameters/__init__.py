@@ -31,7 +31,7 @@ def decode_parameters(data: bytes) -> tuple[str, np.ndarray]:
     if record.get("version") != VERSION:
         raise StegError(f"this release reads only version {VERSION} of the parameters' format")
     model, values = record.get("model"), record.get("theta")
-    if not isinstance(model, str):
+    if not isinstance(model, str) or not model.isprintable():
         raise StegError("the parameters name no model")
     if not isinstance(values, list) or not all(isinstance(value, float) for value in values):
         raise StegError("theta must be a list of numbers")

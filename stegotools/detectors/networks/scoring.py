@@ -8,6 +8,7 @@ import torch
 
 from ...errors import StegError
 from ..model import Model
+from ..scoring import finite_score
 from .base import Network
 from .devices import choose_device
 from .weights import load_network
@@ -24,7 +25,7 @@ def scorer(model: Model, *, device: str | None = None) -> Callable[[np.ndarray],
         image = np.atleast_3d(image)
         if image.shape[2] != channels:
             raise StegError(f"has {image.shape[2]} channels, but the model learned from {channels}")
-        return score_image(network, image) - threshold
+        return finite_score(score_image(network, image) - threshold)
 
     return score
 

@@ -177,10 +177,23 @@ class _Run:
         written_for = (learner, settings.get("plan"), settings.get("data"))
         if written_for != (self.architecture, self.plan._asdict(), self.data):
             raise StegError("the checkpoint is from a run with other images or options")
-        self.step, self.seconds, self.progress, self.best_record = settings["state"]
-        self.best_weights = {name: arrays[name] for name in self.best_weights}
+        self.step, self.seconds, self.progress, self.best_record = _checked_state(settings)
+        set_weights(self.network, arrays)
+        self.best_weights = get_weights(self.network)
         set_weights(self.network, arrays, _CURRENT)
         set_moments(self.network, self.stepper.optimiser, arrays)
+
+
+def _checked_state(settings: dict[str, Any]) -> tuple[int, float, float, dict[str, Any]]:
+    match settings.get("state"):
+        case [
+            int(step),
+            float(seconds),
+            float(progress),
+            {"step": int(), "pe": float(), "auc": float(), "threshold": float()} as best,
+        ] if all(0 <= value < 2**53 for value in (step, seconds, progress)):
+            return step, seconds, progress, best
+    raise StegError("the checkpoint is damaged: it does not say how far the run came")
 
 
 def _checksum(examples: Sequence[Example]) -> int:

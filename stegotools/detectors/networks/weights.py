@@ -1,6 +1,7 @@
 """Networks and optimisers as named arrays, which load on any device."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -23,6 +24,10 @@ ARCHITECTURES: dict[str, Callable[[int, bool], Network]] = {
     "rcnfixed": partial(Rcn, fixed=True),
     "rcnbottleneck": partial(Rcn, bottleneck=True),
 }
+_MOMENTS = {
+    torch.optim.AdamW: ("step", "exp_avg", "exp_avg_sq"),
+    torch.optim.SGD: ("momentum_buffer",),
+}
 
 
 def new_network(name: str, channels: int, jpeg: bool, device: torch.device) -> Network:
@@ -33,15 +38,15 @@ def new_network(name: str, channels: int, jpeg: bool, device: torch.device) -> N
 
 def load_network(model: Model, device: torch.device) -> Network:
     """Return a model's network, ready to score."""
-    try:
-        settings = model.settings
-        if settings["channels"] not in range(1, 5):
-            raise KeyError("channels")
-        network = new_network(model.learner, settings["channels"], settings["jpeg"], device)
-        set_weights(network, model.arrays)
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise StegError(f"the model does not hold the weights of a {model.learner}") from error
-    return network.eval()
+    match model.settings:
+        case {"channels": int(channels), "jpeg": bool(jpeg)} if (
+            1 <= channels <= 4 and model.learner in ARCHITECTURES
+        ):
+            network = new_network(model.learner, int(channels), jpeg, device)
+            with suppress(StegError):
+                set_weights(network, model.arrays)
+                return network.eval()
+    raise StegError(f"the model does not hold the weights of a {model.learner}")
 
 
 def get_weights(network: Network, prefix: str = "") -> Arrays:
@@ -49,7 +54,8 @@ def get_weights(network: Network, prefix: str = "") -> Arrays:
 
 
 def set_weights(network: Network, arrays: Arrays, prefix: str = "") -> None:
-    network.load_state_dict({n: torch.tensor(arrays[prefix + n]) for n in network.state_dict()})
+    state = network.state_dict()
+    network.load_state_dict({n: _tensor(arrays, prefix + n, state[n].shape) for n in state})
 
 
 def get_moments(network: Network, optimiser: torch.optim.Optimizer) -> Arrays:
@@ -62,13 +68,25 @@ def get_moments(network: Network, optimiser: torch.optim.Optimizer) -> Arrays:
 
 
 def set_moments(network: Network, optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
-    for key, array in arrays.items():
-        if key.startswith("moments:"):
-            _, name, kind = key.split(":")
-            parameter = network.get_parameter(name)
+    kinds = _MOMENTS[type(optimiser)]
+    for name, parameter in network.named_parameters():
+        keys = {kind: f"moments:{name}:{kind}" for kind in kinds}
+        if arrays.keys().isdisjoint(keys.values()):  # No step has moved this parameter.
+            continue
+        for kind, key in keys.items():
             # Fused optimisers need their state in the parameter's memory layout.
-            tensor = torch.empty_like(parameter) if array.ndim else parameter.new_empty(())
-            optimiser.state[parameter][kind] = tensor.copy_(torch.tensor(array))
+            tensor = parameter.new_empty(()) if kind == "step" else torch.empty_like(parameter)
+            optimiser.state[parameter][kind] = tensor.copy_(_tensor(arrays, key, tensor.shape))
+            if kind == "step" and not tensor >= 0:
+                raise StegError(f"the model is damaged: {key} is no count")
+
+
+def _tensor(arrays: Arrays, name: str, shape: torch.Size) -> torch.Tensor:
+    """Return an array from a file, which may hold anything."""
+    array = arrays.get(name)
+    if array is None or array.shape != shape or array.dtype not in ("f2", "f4", "f8", "i8"):
+        raise StegError(f"the model is damaged: {name} is missing, or of another shape or type")
+    return torch.tensor(array)
 
 
 def _copied(tensor: torch.Tensor) -> np.ndarray:
