@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 BUILD_INPUTS := setup.py setup.cfg $(wildcard bin/* stegotools/kernels/*.py)
 
-.PHONY: install demo test lint generated benchmark clean
+.PHONY: install demo test fuzz lint generated benchmark clean
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -q -n auto
+
+fuzz: install
+	$(BIN)/python tests/fuzz.py
 
 lint: install .venv/peers
 	$(BIN)/ruff check .
