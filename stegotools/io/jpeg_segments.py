@@ -247,7 +247,7 @@ def mpf_edits(layout: Layout, edits: list[Edit]) -> Iterator[Edit]:
         index, origin = segment.body[4:], segment.start + 8
         order = "<" if index.startswith(b"II") else ">"
         growth = [(start, len(new) - (stop - start)) for start, stop, new in edits]
-        for at in _mpf_entries(index, order):
+        for at in mpf_entries(index, order):
             size, offset = struct.unpack_from(f"{order}II", index, at + 4)
             if offset:
                 offset += sum(change for start, change in growth if start > origin)
@@ -257,7 +257,7 @@ def mpf_edits(layout: Layout, edits: list[Edit]) -> Iterator[Edit]:
             yield origin + at + 4, origin + at + 12, entry
 
 
-def _mpf_entries(index: bytes, order: str) -> range:
+def mpf_entries(index: bytes, order: str) -> range:
     """Return where the index lists its images. A broken index lists none, and stays as it is."""
     try:
         (directory,) = struct.unpack_from(f"{order}I", index, 4)

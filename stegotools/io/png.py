@@ -35,7 +35,7 @@ class _Chunk(NamedTuple):
 
 
 def decode(data: bytes) -> Raster:
-    chunks = list(_chunks(data))
+    chunks = list(read_chunks(data))
     bodies = {chunk.kind: chunk.body for chunk in chunks}
     if chunks[0].kind != b"IHDR" or len(chunks[0].body) != 13:
         raise damaged("PNG", "it does not start with a header chunk")
@@ -77,7 +77,7 @@ def create(channels: np.ndarray) -> bytes:
     return _SIGNATURE + b"".join(_pack(*chunk) for chunk in chunks.items())
 
 
-def _chunks(data: bytes) -> Iterator[_Chunk]:
+def read_chunks(data: bytes) -> Iterator[_Chunk]:
     view = memoryview(data)
     stop, kind = len(_SIGNATURE), b""
     while kind != b"IEND":

@@ -7,13 +7,13 @@ import numpy as np
 
 from .raster import Raster, check_size, cut_short, damaged, splice
 
-_HEADER = re.compile(rb"P[2356]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 3 + rb"(?:#[^\r\n]*+)?\s")
-_NUMBER = re.compile(rb"#[^\r\n]*|(\S+)")
+HEADER = re.compile(rb"P[2356]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 3 + rb"(?:#[^\r\n]*+)?\s")
+NUMBER = re.compile(rb"#[^\r\n]*|(\S+)")
 
 
 def decode(data: bytes) -> Raster:
     count, kind = (1, "PGM") if data[1] in b"25" else (3, "PPM")
-    header = _HEADER.match(data)
+    header = HEADER.match(data)
     if not header:
         raise damaged(kind, "the header is invalid")
     width, height, maxval = map(int, header.groups())
@@ -52,7 +52,7 @@ def _read_plain(data: bytes, start: int, count: int, kind: str) -> np.ndarray:
     # Without a final space or newline, the last number may have lost digits.
     if 2 * count > len(data) - start or data[-1:].isdigit():
         raise cut_short(kind)
-    numbers = (int(match[1]) for match in _NUMBER.finditer(data, start) if match[1])
+    numbers = (int(match[1]) for match in NUMBER.finditer(data, start) if match[1])
     try:
         return np.fromiter(numbers, np.uint32, count)
     except (ValueError, OverflowError):
@@ -62,7 +62,7 @@ def _read_plain(data: bytes, start: int, count: int, kind: str) -> np.ndarray:
 def _write_plain(text: bytes, channels: np.ndarray) -> bytearray:
     """Return the text with its numbers replaced, and its spacing as it was."""
     out, position = bytearray(), 0
-    numbers = (match for match in _NUMBER.finditer(text) if match[1])
+    numbers = (match for match in NUMBER.finditer(text) if match[1])
     for value, match in zip(channels.flat, numbers, strict=False):
         out += b"%b%d" % (text[position : match.start()], value)
         position = match.end()

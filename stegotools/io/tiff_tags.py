@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ PREDICTOR, TILE_WIDTH, TILE_HEIGHT, TILE_OFFSETS, TILE_SIZES = 317, 322, 323, 32
 EXTRA_SAMPLES, SAMPLE_FORMAT = 338, 339
 
 _DATA_TAGS = (STRIP_OFFSETS, TILE_OFFSETS, 288, 513, 519, 520, 521)  # Free space, old JPEG.
+_SIZE_TAGS = {STRIP_OFFSETS: STRIP_SIZES, TILE_OFFSETS: TILE_SIZES, 288: 289, 513: 514}
 _DIRECTORY_TAGS = (330, 400, 34665, 34853, 40965)  # Sub-images, fax, EXIF, GPS, interoperability.
 _DIRECTORY_TYPES = (13, 18)
 # The bytes in one value of each type.
@@ -44,6 +46,7 @@ class Directories:
         self._word = 8 if b"+" in data[2:4] else 4
         self._spans = {(0, 2 * self._word)}  # What the directories read so far occupy.
         self._room = 0  # The bytes that a walk may still read. Overlaps would make it quadratic.
+        self._data_end = 0  # Of the strips and tiles that they point at.
         self._root = self._field(self._word, self._word)
         self.tags = self._directory(int(self._root.values[0]))[0]
 
@@ -58,6 +61,11 @@ class Directories:
         list(self._pointers())
         spans = sorted([*blocks, *self._spans])
         return any(stop > start for (_, stop), (start, _) in pairwise(spans))
+
+    def end(self) -> int:
+        """Return the offset after the last directory, value, strip or tile of any page."""
+        list(self._pointers())
+        return max(self._data_end, *(stop for _, stop in self._spans))
 
     def _pointers(self) -> Iterator[Field]:
         """Yield every field of the file that is known to hold offsets."""
@@ -120,6 +128,10 @@ class Directories:
                 pointers.append(tags[tag])
         if not tags:
             raise damaged("TIFF", "a directory is empty")
+        for offsets, sizes in _SIZE_TAGS.items():
+            if offsets in tags and sizes in tags:
+                stops = map(add, tags[offsets].values.tolist(), tags[sizes].values.tolist())
+                self._data_end = max(self._data_end, *stops)
         return tags, pointers, links
 
 

@@ -1,0 +1,24 @@
+"""Growing prefixes of an image's rows, from the top and from the bottom."""
+
+from functools import lru_cache
+
+import numpy as np
+
+ENDS = ("top", "bottom")
+
+
+@lru_cache(maxsize=8)
+def band_edges(height: int) -> np.ndarray:
+    """Cut the rows into bands of 2%, and finer ones at both ends. The cuts are symmetric."""
+    half = np.concatenate([1.5 ** np.arange(np.log(height / 12) / np.log(1.5)), [1]])
+    half = np.concatenate([half, np.linspace(0, height / 2, 26)]).round().astype(np.intp)
+    return np.array(sorted({*half.tolist(), *(height - half).tolist()}))
+
+
+def bands_of_rows(edges: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+
+
+def prefix_sums(bands: np.ndarray) -> np.ndarray:
+    """Turn sums of bands (B, ...) into those of the prefixes from each end, (2, B, ...)."""
+    return np.stack([bands, bands[::-1]]).cumsum(axis=1)

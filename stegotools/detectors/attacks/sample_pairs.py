@@ -1,0 +1,37 @@
+"""Sample pair analysis of LSB replacement."""
+
+from functools import partial
+
+import numpy as np
+
+from ...kernels import parity
+from . import Finding
+from .levels import LEVELS, Estimate, by_channel, lesser_root, pooled_root, row_step
+
+SPREAD, FLOOR = 0.1, 0.01
+
+
+def sample_pairs(samples: np.ndarray, *, textbook: bool = False) -> Finding:
+    """Estimate the rate of LSB replacement in (H, W[, C]) samples from pairs of neighbours.
+
+    Dumitrescu, Wu and Wang, "Detection of LSB steganography via sample pair analysis", 2003.
+    The score is the rate over its error. With `textbook` the rate is that of all horizontal
+    pairs, weighted alike (Dumitrescu, Wu and Memon 2002).
+    """
+    return by_channel(samples, partial(_estimate, textbook=textbook))
+
+
+def _estimate(plane: np.ndarray, textbook: bool) -> Estimate:
+    step = 1 if textbook else row_step(plane)
+    counts = np.zeros((LEVELS, 12), np.int64)
+    parity.count_pairs(plane[::step, :-1], plane[::step, 1:], counts)
+    if not textbook:
+        parity.count_pairs(plane[:-1:step], plane[1::step], counts)
+    # By level, distance, whether it is odd, and whether the pair is in the papers' set Y, or X.
+    kinds = counts.reshape(LEVELS, 3, 2, 2).astype(float)
+    equal = kinds[:, 0].sum(axis=(1, 2))
+    # Even distances add as much to X as to Y, and only noise to their difference.
+    x, y = kinds[:, 1:, 0 if textbook else 1 :].sum(axis=(1, 2)).T
+    terms = y - x, equal + y - x, (equal + kinds[:, 1, 1, 1]) / 2
+    estimate = pooled_root(terms, equal, x + y + 1, spread=SPREAD, floor=FLOOR)
+    return estimate._replace(rate=lesser_root(*np.sum(terms, axis=1))) if textbook else estimate

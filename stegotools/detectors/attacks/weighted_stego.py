@@ -1,0 +1,84 @@
+"""Weighted-stego analysis of LSB replacement, scattered or sequential.
+
+Fridrich and Goljan, "On estimation of secret message length in LSB steganography in spatial
+domain", 2004, with the predictor, weights and bias correction of Ker and Boehme, "Revisiting
+weighted stego-image steganalysis", 2008.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from ...kernels import parity
+from . import Finding
+from .levels import ENOUGH_SAMPLES, LEVELS, Estimate, by_channel, lesser_root, pool, row_step
+from .prefixes import ENDS, band_edges, bands_of_rows, prefix_sums
+
+SPREAD, FLOOR = 0.1, 0.01
+PREFIX_SPREAD, PREFIX_FLOOR = 0.2, 0.05
+
+
+def weighted_stego(samples: np.ndarray, *, textbook: bool = False) -> Finding:
+    """Estimate the rate of LSB replacement at scattered places of (H, W[, C]) samples.
+
+    The score is the rate over its error. With `textbook` the rate is the plain weighted mean over
+    all inner samples, with variances of whole 3x3 windows and no bias correction.
+    """
+    return by_channel(samples, partial(_scattered, textbook=textbook))
+
+
+def weighted_stego_sequential(samples: np.ndarray) -> Finding:
+    """Find LSB replacement that fills the first or the last rows of (H, W[, C]) samples.
+
+    Ker, "A weighted stego image detector for sequential LSB replacement", 2007. The score is the
+    highest of the prefixes' rates over their errors. Details give the end and the number of rows.
+    """
+    return by_channel(samples, _sequential)
+
+
+def _scattered(plane: np.ndarray, textbook: bool) -> Estimate:
+    rows = np.arange(1, len(plane) - 1, 1 if textbook else row_step(plane))
+    sums = _sums(plane, rows, np.zeros_like(rows), centred=textbook)[0]
+    mass, residual, variance, agreement = sums[:LEVELS].T
+    weights, rate, error = pool(2 * residual, mass, 4 * variance, spread=SPREAD, floor=FLOOR)
+    if textbook:
+        return Estimate(rate / error, 2 * sums[:, 1].sum() / sums[:, 0].sum())
+    # Where neighbours agree in parity, their changes move the prediction and count twice.
+    agreeing = weights @ agreement / (weights @ mass + 1e-12)
+    return Estimate(rate / error, lesser_root(float(rate), 1 + agreeing + rate, 1))
+
+
+def _sequential(plane: np.ndarray) -> Estimate:
+    edges = band_edges(len(plane))
+    bands = bands_of_rows(edges)
+    # Thin out wide bands only: a short message lies in the narrow ones.
+    steps = np.diff(edges) * plane.shape[1] * 50 // ENOUGH_SAMPLES | 1
+    rows = np.flatnonzero((np.arange(len(plane)) - edges[bands]) % steps[bands] == 0)
+    sums = _sums(plane, rows, bands[rows])
+    mass, residual, variance = np.moveaxis(prefix_sums(sums[:, :LEVELS, :3]), -1, 0)
+    _, rate, error = pool(
+        2 * residual, mass, 4 * variance, spread=PREFIX_SPREAD, floor=PREFIX_FLOOR
+    )
+    scores = rate.clip(max=1) / error
+    end = int(scores.max(axis=1).argmax())
+    length = _length(sums.sum(axis=1)[:: -1 if end else 1], edges)
+    return Estimate(scores.max(), length / len(plane), {"start": ENDS[end], "rows": length})
+
+
+def _length(bands: np.ndarray, edges: np.ndarray) -> int:
+    """Return the number of rows that fits best as all filled, with the rest untouched."""
+    rates = 2 * bands[:, 1] / bands[:, 0]
+    gains = np.concatenate([[0], np.cumsum(np.diff(edges) * (rates.clip(0, 1) - 1 / 2))])
+    return int(edges[gains.argmax()])
+
+
+def _sums(
+    plane: np.ndarray, rows: np.ndarray, bands: np.ndarray, *, centred: bool = False
+) -> np.ndarray:
+    """Return the kernel's four sums by band and level. The first and last row are mirrored."""
+    last = len(plane) - 1
+    lines = plane[np.stack([abs(rows - 1), rows, last - abs(last - rows - 1)])]
+    sums = np.zeros((bands[-1] + 1, LEVELS + 1, 4))
+    highest = np.iinfo(plane.dtype).max
+    parity.sum_residuals(lines.astype(np.uint16, order="C"), bands, highest, centred, sums)
+    return sums

@@ -1,0 +1,106 @@
+"""Where the image in a file ends, by the structure of its format."""
+
+import re
+import struct
+from collections import deque
+from itertools import islice
+
+from ..errors import StegError
+from . import jpeg_segments, png, pnm
+from .raster import cut_short
+from .tiff_tags import Directories
+
+_BITMAP_HEADER = re.compile(rb"P[14]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 2 + rb"\s")
+_PLAIN_BIT = re.compile(rb"#[^\r\n]*|(\S)")
+_NEXT_PNM = re.compile(rb"\s*+(?=P[1-6][\s#])")
+
+
+def image_end(data: bytes) -> int | None:
+    """Return the offset after the last byte that the format accounts for; None if it is unknown."""
+    for signature, (kind, find) in _FORMATS.items():
+        if re.match(signature, data):
+            try:
+                end = find(data)
+            except (IndexError, struct.error):
+                raise cut_short(kind) from None
+            if end > len(data):
+                raise cut_short(kind)
+            return end
+    return None
+
+
+def jpeg_end(data: bytes) -> int:
+    last = deque(jpeg_segments.segments(data), maxlen=1)
+    return data.index(b"\xff\xd9", last[0].stop if last else 2) + 2
+
+
+def _png_end(data: bytes) -> int:
+    return deque(png.read_chunks(data), maxlen=1)[0].stop
+
+
+def _bmp_end(data: bytes) -> int:
+    """Go by the pixels: a program that appends data may well put the file's size field right."""
+    start, header = struct.unpack_from("<II", data, 10)
+    if header == 12:
+        width, height, depth, method, size = *struct.unpack_from("<HH2xH", data, 18), 0, 0
+    else:
+        width, height, depth, method, size = struct.unpack_from("<ii2xHII", data, 18)
+    if method in (0, 3, 6):  # Not compressed.
+        size = (abs(width) * depth + 31) // 32 * 4 * abs(height)
+    end = start + size if size else len(data)
+    if header == 124 and data[70:74] in (b"DEBM", b"KNIL"):  # An embedded or linked profile.
+        end = max(end, 14 + sum(struct.unpack_from("<II", data, 126)))
+    return end
+
+
+def _pnm_end(data: bytes) -> int:
+    """Pass over all the images of a file, which the format allows to follow each other."""
+    end = _one_pnm_end(data, 0)
+    while further := _NEXT_PNM.match(data, end):
+        try:
+            end = _one_pnm_end(data, further.end())
+        except StegError:
+            break
+    return end
+
+
+def _one_pnm_end(data: bytes, start: int) -> int:
+    kind = data[start + 1] - ord("0")
+    bitmap = kind in (1, 4)
+    header = (_BITMAP_HEADER if bitmap else pnm.HEADER).match(data, start)
+    if not header:
+        raise StegError("the PNM header is invalid")
+    width, height, *maxval = map(int, header.groups())
+    count = width * height * (3 if kind in (3, 6) else 1)
+    end = header.end() + (-(-width // 8) * height if bitmap else count * (1 + (maxval[0] > 255)))
+    if kind < 4:
+        words = (_PLAIN_BIT if bitmap else pnm.NUMBER).finditer(data, header.end())
+        ends = (word.end() for word in words if word[1])
+        end = next(islice(ends, min(max(count - 1, 0), len(data)), None), len(data) + 1)
+    if end > len(data):
+        raise cut_short("PNM")
+    return end
+
+
+def _gif_end(data: bytes) -> int:
+    def palette(flags: int) -> int:
+        return 6 << (flags & 7) if flags & 0x80 else 0
+
+    at = 13 + palette(data[10])
+    while at < len(data) and data[at] in b"!,":  # An extension or a frame.
+        at += 2 if data[at] == ord("!") else 11 + palette(data[at + 9])
+        while data[at]:
+            at += 1 + data[at]
+        at += 1
+    return at + data.startswith(b";", at)
+
+
+_FORMATS = {
+    rb"\xff\xd8": ("JPEG", jpeg_end),
+    rb"\x89PNG\r\n\x1a\n": ("PNG", _png_end),
+    rb"BM": ("BMP", _bmp_end),
+    rb"P[1-6][\s#]": ("PNM", _pnm_end),
+    rb"GIF8[79]a": ("GIF", _gif_end),
+    rb"(?s)RIFF....WEBP": ("WebP", lambda data: 8 + int.from_bytes(data[4:8], "little")),
+    rb"II[*+]\0|MM\0[*+]": ("TIFF", lambda data: Directories(data).end()),
+}
