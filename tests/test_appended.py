@@ -12,7 +12,6 @@ from PIL import Image
 
 from stegotools.detectors.attacks import Inapplicable
 from stegotools.detectors.attacks.appended import appended
-from stegotools.errors import StegError
 
 GREY, COLOUR = photo(30, 41), photo(30, 41, 3)
 NOISE = np.random.default_rng(0).bytes(3001)
@@ -127,11 +126,11 @@ def test_whole_sectors_after_a_camera_file_are_slack():
     assert appended(CAMERA + NOISE[:rest] + NOISE[:512] * 100).score == rest + 51_200
 
 
-def test_other_files_are_inapplicable_and_cut_ones_refused():
+def test_other_files_and_cut_ones_are_inapplicable():
     with pytest.raises(Inapplicable):
         appended(b"just text")
     for name in "JPEG", "PNG", "BMP", "PPM", "GIF", "WEBP", "TIFF":
-        with pytest.raises(StegError, match="cut short"):
+        with pytest.raises(Inapplicable, match="cut short"):
             appended(FILES[name][:-20])
 
 
@@ -141,5 +140,5 @@ def test_damage_gives_a_finding_or_a_reason(name, changes):
     data = bytearray(FILES[name])
     for place, value in changes:
         data[place % len(data)] = value
-    with contextlib.suppress(StegError):
+    with contextlib.suppress(Inapplicable):
         assert 0 <= appended(bytes(data)).score < len(data)

@@ -16,11 +16,9 @@ class Tail(NamedTuple):
     unexplained: list[Part]
 
 
-def read_tail(data: bytes) -> Tail | None:
-    """Return what follows the image in a file, or None if the format is unknown."""
+def read_tail(data: bytes) -> Tail:
+    """Return what follows the image in a file."""
     end = image_end(data)
-    if end is None:
-        return None
     tail = Tail([], [])
     if end == len(data):
         return tail

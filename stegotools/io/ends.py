@@ -15,8 +15,8 @@ _PLAIN_BIT = re.compile(rb"#[^\r\n]*|(\S)")
 _NEXT_PNM = re.compile(rb"\s*+(?=P[1-6][\s#])")
 
 
-def image_end(data: bytes) -> int | None:
-    """Return the offset after the last byte that the format accounts for; None if it is unknown."""
+def image_end(data: bytes) -> int:
+    """Return the offset after the last byte that the format accounts for."""
     for signature, (kind, find) in _FORMATS.items():
         if re.match(signature, data):
             try:
@@ -26,7 +26,7 @@ def image_end(data: bytes) -> int | None:
             if end > len(data):
                 raise cut_short(kind)
             return end
-    return None
+    raise StegError("the format is unknown")
 
 
 def jpeg_end(data: bytes) -> int:

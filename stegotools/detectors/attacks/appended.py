@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from ...errors import StegError
 from ...io.appended import read_tail
 from . import Finding, Inapplicable
 
@@ -32,11 +33,12 @@ def appended(data: bytes) -> Finding:
     """Count the bytes after the image in a file that are neither padding nor a camera's own.
 
     Details give the offset, length and look of the longest such run, and the trailers that were
-    recognised. A file that is cut short raises StegError.
+    recognised.
     """
-    tail = read_tail(data)
-    if tail is None:
-        raise Inapplicable("not a JPEG, PNG, PNM, BMP, TIFF, GIF or WebP file")
+    try:
+        tail = read_tail(data)
+    except StegError as error:
+        raise Inapplicable(f"the image has no known end: {error}") from error
     details: dict = {"trailers": list(dict.fromkeys(part.name for part in tail.explained))}
     if tail.unexplained:
         start, stop, _ = max(tail.unexplained, key=lambda part: part.stop - part.start)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...costs.covers import checked_pixels
-from ..blocks import TRANSFORM
+from ..blocks import TRANSFORM, spread_blocks
 from . import Finding, Inapplicable
 from .history import UNKNOWN, find_history, unclipped_blocks
 
@@ -15,7 +15,7 @@ _OFF_LATTICE = 3  # No rounding moves a coefficient further, except in a flat bl
 
 # How far a pixel lies from the decoded value: rounding gives up to 0.5, and a change 0.5 to 1.5.
 _ROUNDED, _CHANGED, _FOREIGN = 0.75, 0.95, 1.75
-_MOST_FOREIGN, _MOST_BLURRED, _MOST_AGREEING = 0.03, 0.8, 0.35
+_MOST_FOREIGN, _MOST_BLURRED, _MOST_AGREEING = 0.03, 0.8, 0.3
 _FEW = 2  # Incompatible blocks, which are reported whatever their cause.
 
 
@@ -39,7 +39,8 @@ def compatibility(samples: np.ndarray) -> Finding:
     count = int(np.count_nonzero(suspects))
     if count > _FEW or 2 * np.count_nonzero(worst > _FOREIGN) > len(blocks):
         _check_distances(distances)
-        _check_independence(blocks[suspects] - errors[suspects], errors[suspects])
+        colour = np.ptp(spread_blocks(samples, 256), axis=2).mean() > 1
+        _check_independence((blocks - errors)[suspects], errors[suspects], colour=colour)
     details = {"blocks": len(blocks), "incompatible": count, "grid": [top, left]}
     return Finding(count**0.5, None, details | {"table": steps.reshape(8, 8).tolist()})
 
@@ -72,17 +73,24 @@ def _check_distances(distances: np.ndarray) -> None:
         raise Inapplicable("the image comes from a JPEG, but the decoding cannot be retraced")
 
 
-def _check_independence(decoded: np.ndarray, errors: np.ndarray) -> None:
+def _check_independence(decoded: np.ndarray, errors: np.ndarray, *, colour: bool) -> None:
     """Raise if the changes in (n, 64) blocks follow each other, or the picture's detail."""
-    changes = np.sign(errors) * (abs(errors) > _ROUNDED)
-    counts = np.count_nonzero(changes, axis=1)
+    changes = (np.sign(errors) * (abs(errors) > _ROUNDED)).reshape(-1, 8, 8)
+    counts = np.count_nonzero(changes, axis=(1, 2))
     decoded = decoded.reshape(-1, 8, 8)
-    detail = (decoded - _SMOOTHING @ decoded @ _SMOOTHING.T).reshape(-1, 64)
+    detail = decoded - _SMOOTHING @ decoded @ _SMOOTHING.T
     along_detail = changes * np.sign(detail) * (abs(detail) > 1)
-    # Sums of products of two signs, each with its number of terms.
-    agreements = [
-        ((changes.sum(axis=1) ** 2 - counts).sum() / 2, counts @ (counts - 1) / 2),
-        (along_detail.sum(), np.count_nonzero(along_detail)),
-    ]
-    if any(abs(total) > _MOST_AGREEING * terms + 1.5 * terms**0.5 for total, terms in agreements):
+    if colour:  # A block's hue decides which changes show in its luminance: signs may well agree.
+        pairs = changes[:, 1:] * changes[:, :-1], changes[..., 1:] * changes[..., :-1]
+        alike = _agree(np.sum(pairs[0]) + np.sum(pairs[1]), counts.sum())
+    else:  # A conversion to grey errs in one direction within a block.
+        alike = _agree(
+            (changes.sum(axis=(1, 2)) ** 2 - counts).sum() / 2, counts @ (counts - 1) / 2
+        )
+    if alike or _agree(along_detail.sum(), np.count_nonzero(along_detail)):
         raise Inapplicable("tones or sharpness were adjusted after JPEG decoding")
+
+
+def _agree(total: float, count: float) -> bool:
+    """Tell whether a sum of so many products of two signs is too large for chance."""
+    return abs(total) > _MOST_AGREEING * count + 1.5 * count**0.5
