@@ -1,13 +1,14 @@
 """Time one evaluation of steg-design: 80 images of 512x512, SPAM and the margin, at 0.5 bpp."""
 
 import argparse
+from contextlib import closing
 from functools import partial
 
 import numpy as np
 import skimage.data
 from PIL import Image
 
-from stegotools.cli.workers import forked_map
+from stegotools.cli.workers import Forks
 from stegotools.costs.learned import cost_model
 from stegotools.costs.parameters import shipped
 from stegotools.design.criteria import margin
@@ -22,7 +23,8 @@ TARGET = 0.7  # Seconds, on two cores.
 def seconds(name: str, covers: list[np.ndarray], jobs: int, repeats: int) -> float:
     trial = partial(Trial, model=cost_model(name), describe=lambda x, _: spam(x), rate=0.5)
     trials = [trial(cover, None, seed=seed) for seed, cover in enumerate(covers)]
-    with forked_map(lambda index, theta: trials[index].stego_features(theta), jobs) as embed:
+    with closing(Forks(lambda task: trials[task[0]].stego_features(task[1]), jobs)) as pool:
+        embed = pool.map_all if jobs > 1 else None
         objective = Objective(trials, margin, embed=embed)
         return race(partial(objective, shipped(name)), repeats=repeats)[0]
 

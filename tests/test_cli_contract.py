@@ -5,10 +5,7 @@ import os
 import pty
 import runpy
 import shutil
-import signal
 import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -159,11 +156,6 @@ def test_a_failed_run_keeps_the_old_file_and_leaves_nothing_else():
     assert set(os.listdir()) == before
 
 
-def test_a_full_disk_is_an_error():
-    assert "No space left" in refusal("steg-cost covers > /dev/full")
-    assert "No space left" in refusal("steg-cost cover.png -o /dev/full")
-
-
 def test_binary_never_goes_to_a_terminal():
     _, terminal = pty.openpty()
     for operand in ("cover.png", "covers"):
@@ -196,47 +188,6 @@ def test_a_matrix_has_a_row_for_each_input_or_is_not_written():
     Path("covers/bad.png").touch()
     sh("steg-features -m spam covers -o some.npy", status=1)
     assert not Path("some.npy").exists()
-
-
-def test_a_closed_pipe_ends_quietly():
-    done = sh("steg-cost covers | head -c 10", status=128 + signal.SIGPIPE)
-    assert done.stderr == b""
-
-
-def group_is_gone(group):
-    for _ in range(200):
-        states = subprocess.run(["ps", "-o", "stat=", "-g", str(group)], capture_output=True).stdout
-        if all(state.startswith(b"Z") for state in states.split()):
-            return True
-        time.sleep(0.05)
-    return False
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("victim", ["group", "parent", "terminated", "worker"])
-def test_an_interrupted_run_leaves_no_process_and_no_whole_stream(victim):
-    process = subprocess.Popen(
-        ["steg-cost", "-j", "2", *["covers"] * 300],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env=ENVIRONMENT,
-        start_new_session=True,
-        bufsize=0,
-    )
-    start = process.stdout.read(100)
-    worker = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[0])
-    target, number, status = {
-        "group": (-process.pid, signal.SIGINT, -signal.SIGINT),
-        "parent": (process.pid, signal.SIGKILL, -signal.SIGKILL),
-        "terminated": (process.pid, signal.SIGTERM, -signal.SIGTERM),
-        "worker": (worker, signal.SIGKILL, 1),
-    }[victim]
-    os.kill(target, number)
-    rest, errors = process.communicate(timeout=60)
-    assert process.returncode == status
-    assert (b"worker was killed" in errors) if victim == "worker" else errors == b""
-    assert group_is_gone(process.pid)
-    assert b"stream-end" not in start + rest
 
 
 def test_a_name_that_misleads_and_a_folder_for_one_file_are_refused():

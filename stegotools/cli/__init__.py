@@ -51,25 +51,42 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _run(tool: str) -> int:
-    gc.set_threshold(100_000)  # Imports make many objects, and no garbage.
-    module = import_module(f"{__name__}.{tool}")
-    args = module.parser().parse()
-    args.tool = tool
-
-    import signal
-
-    def interrupt(number: int, frame: object) -> None:
-        raise KeyboardInterrupt(signal.Signals(number).name)
-
-    signal.signal(signal.SIGTERM, interrupt)  # So that temporary files and workers go too.
-    threads = args.jobs if args.threaded else 1
+def set_up_process(*, threads: int) -> None:
+    """Prepare a process that is to work on images. NumPy must not be loaded yet."""
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = str(threads)
     # Once it has freed a large block, glibc keeps freed memory instead of returning it. Otherwise
     # every image's arrays would be paged in anew, which takes as long as a cheap cost function.
     bytes(30 << 20)
+
+
+def _run(tool: str) -> int:
+    gc.set_threshold(100_000)  # Imports make many objects, and no garbage.
+    module = import_module(f"{__name__}.{tool}")
+    args = module.parser().parse()
+    args.tool = tool
+    _unwind_on_signals()
+    set_up_process(threads=args.jobs if args.threaded else 1)
     return module.run(args)
+
+
+def _unwind_on_signals() -> None:
+    """Let each request to end raise KeyboardInterrupt, so that temporary files and workers go."""
+    import signal
+    import time
+
+    deaf_until = 0.0
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:  # `timeout` signals twice, and so do people.
+            deaf_until = time.monotonic() + 1
+            raise KeyboardInterrupt(signal.Signals(number).name)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, interrupt)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would hide how a worker ended.
 
 
 def _die_by(signal_name: str) -> None:

@@ -32,6 +32,7 @@ def parser() -> Parser:
             "steg-cost -m suniward covers/ | steg-embed --rate 0.4 -o stegos/",
         ],
         listing=summaries(COSTS),
+        resumes=True,
     )
     parser.add_method(COSTS, "default: hill, and juniward for JPEGs")
     add = parser.add_argument
@@ -71,7 +72,7 @@ def run(args: Namespace) -> int:
 
     with Run(args, also_reads=[args.params]) as job:
         methods = parameters.apply_params(args)
-        job.write(job.map(compute), "picture" if args.picture else "costs")
+        job.produce(compute, "picture" if args.picture else "costs")
         return job.status()
 
 

@@ -3,10 +3,13 @@
 import heapq
 import math
 import sys
+from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from ..costs.learned import checked_cover, cost_model, model_for
@@ -24,8 +27,28 @@ from .carrier import Carrier, check_domain, content_hash
 from .feature_sets import parse
 from .parameters import read_parameters
 from .runner import Run, write_line
+from .tasks import open_pool
 from .vectors import of_elements
-from .workers import forked_map
+
+
+class Covers:
+    """The trials of a run. A cluster gets their files, which are far smaller, and prepares them."""
+
+    def __init__(self, items: list[Item], args: Namespace, model: CostModel) -> None:
+        self._items, self._args, self._model = items, args, model
+        self._trials: dict[int, Trial] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Covers, ([item.loaded() for item in self._items], self._args, self._model)
+
+    def trial(self, place: int) -> Trial:
+        if place not in self._trials:
+            self._trials[place] = _trial(self._items[place], self._args, self._model)
+        return self._trials[place]
+
+    def embed(self, task: tuple[int, np.ndarray]) -> np.ndarray:
+        place, theta = task
+        return self.trial(place).stego_features(theta)
 
 
 def design(job: Run) -> bytes:
@@ -39,9 +62,11 @@ def design(job: Run) -> bytes:
         raise StegError(f"{args.start}: the checkpoint has delta {model.delta}")
     items = _chosen(job)
     learning, held = _parted(items, args.validation)
-    trials = [_trial(job, item, model) for item in items]
-    del items
-    embed = job.enter_context(forked_map(lambda i, t: trials[i].stego_features(t), args.jobs))
+    covers = Covers(items, args, model)
+    trials = [covers.trial(place) for place in range(len(items))]
+    embed = None
+    if args.scheduler or args.jobs > 1:
+        embed = job.enter_context(closing(open_pool(covers.embed, args, args.jobs))).map_all
     objective = partial(Objective, trials, CRITERIA[args.criterion].load(), embed=embed)
     evaluations = args.evaluations or (300 if args.time is None else math.inf)
 
@@ -63,7 +88,7 @@ def design(job: Run) -> bytes:
                     file.write(encoded(point))
         progress.update(point.evaluations - progress.n)
 
-    trace = args.trace and job.enter_context(job.outputs.open(args.trace, binary=False))
+    trace = args.trace and job.enter_context(job.outputs.open(args.trace, binary=False, log=True))
     tqdm.monitor_interval = 0
     hidden = args.quiet or not sys.stderr.isatty()
     with tqdm(desc="steg-design", total=evaluations, leave=False, disable=hidden) as progress:
@@ -121,8 +146,7 @@ def _parted(items: list[Item], share: float) -> tuple[list[int], list[int]]:
     return learning, [place for place, item in enumerate(items) if item.source in held]
 
 
-def _trial(job: Run, item: Item, model: CostModel) -> Trial:
-    args = job.args
+def _trial(item: Item, args: Namespace, model: CostModel) -> Trial:
     name, settings = parse(args.features)
     with about(item.name):
         image = decode_image(item.loaded().data("image"))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from functools import partial
 
 from ..errors import UsageError
 from ..registry import COSTS, SCHEMES, SIDE_INFORMED
 from . import parameters
-from .options import TYPE_CHECKING, Parser, number, summaries
+from .options import STAYS_HERE, TYPE_CHECKING, Parser, number, summaries
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -35,6 +36,7 @@ def parser() -> Parser:
             "steg-embed -m wow --rate 0.4 covers/ -o stegos/",
         ],
         listing=summaries(METHODS),
+        resumes=True,
     )
     parser.add_method(METHODS, "default: hill, and juniward for JPEGs")
     add = parser.add_argument
@@ -94,15 +96,15 @@ def run(args: Namespace) -> int:
             embedder.message = read_input(args.message)
             embedder.key = read_key(args.key_file, confirm=True)
         args.stream |= args.pairs
-        results = job.map(embedder.embed)
-        job.write(_with_report(job, results) if args.report else results, "image")
+        watch = partial(_with_report, job) if args.report else iter
+        job.produce(embedder.embed, "image", watch=watch, option_content=embedder.own_costs)
         return job.status()
 
 
 def _with_report(job: Run, items: Iterator[Item]) -> Iterator[Item]:
     from .runner import write_line
 
-    file = job.enter_context(job.outputs.open(job.args.report, binary=False))
+    file = job.enter_context(job.outputs.open(job.args.report, binary=False, log=True))
     for item in items:
         if item.result or item.error:
             write_line(file, {"name": item.name} | (item.result or {"error": item.error}))
@@ -116,6 +118,11 @@ def _check(args: Namespace) -> None:
         "give one of --message, --rate and --capacity": (
             bool(args.message) + (args.rate is not None) + args.capacity != 1
         ),
+        STAYS_HERE: args.scheduler and (args.message or args.key_file),
+        "--resume goes with --rate: it would have to keep a trace of the key and the message": (
+            args.resume and args.message
+        ),
+        "--report would lack the items that --resume skips": args.resume and args.report,
         "--capacity embeds nothing: leave out --report and --pairs": (
             args.capacity and (args.report or args.pairs)
         ),

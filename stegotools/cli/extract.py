@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from .options import TYPE_CHECKING, Parser
+from .options import STAYS_HERE, TYPE_CHECKING, Parser
 
 if TYPE_CHECKING:
     from ..io.items import Item
@@ -26,6 +26,7 @@ def parser() -> Parser:
             "steg-extract --key-file key stego.png --stream | tar t",
         ],
         listing={"message format 1": "Argon2id, ChaCha20-Poly1305, two-layer trellis codes"},
+        local=STAYS_HERE,
     )
     parser.add_key_file()
     return parser
@@ -43,5 +44,5 @@ def run(args: Namespace) -> int:
 
     with Run(args, also_reads=[args.key_file], private=True) as job:
         key = read_key(args.key_file, confirm=False)
-        job.write(job.map(extract), "message")
+        job.produce(extract, "message")
         return job.status()

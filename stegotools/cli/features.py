@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from ..errors import UsageError
 from ..registry import FEATURES
 from .feature_sets import canonical
-from .options import Parser, number, summaries
+from .options import TYPE_CHECKING, Parser, number, summaries
+
+if TYPE_CHECKING:
+    from ..io.items import Item
 
 DESCRIPTION = """\
 Compute a steganalysis feature vector for each image.
@@ -26,6 +30,7 @@ def parser() -> Parser:
             "steg-embed --rate 0.4 --pairs covers/ | steg-features -m spam > pairs.tar",
         ],
         listing=summaries(FEATURES),
+        resumes=True,
     )
     parser.add_method(FEATURES, "the feature set", required=True)
     add = parser.add_argument
@@ -42,32 +47,39 @@ def parser() -> Parser:
 
 def run(args: Namespace) -> int:
     if args.submodels:
-        return _list_submodels(args.method, args.output)
+        if args.scheduler or args.resume:
+            raise UsageError("--submodels reads no images: leave out --scheduler and --resume")
+        return _list_submodels(args)
     settings = [str(value) for value in (args.cost, args.rate, args.crop) if value is not None]
     word = canonical(":".join([args.method, *settings]))
 
+    from ..io.outputs import is_folder
     from ..io.signatures import suffix_of_name
-    from .runner import Run, ahead
+    from .runner import Run
+    from .tasks import ahead
     from .vectors import with_features, write_matrix
 
+    def compute(item: Item) -> list[Item]:
+        return [with_features(item, word)]
+
     with Run(args) as job:
-        results = job.map(lambda item: [with_features(item, word)])
-        _, results = ahead(results, 1)  # Now the kind of input is known.
-        if job.gives_stream and suffix_of_name(args.output or "") == ".npy":
-            write_matrix(job, results)
+        _, items = ahead(job.items(), 1)  # Now the kind of input is known.
+        names_matrix = suffix_of_name(args.output or "") == ".npy" and not is_folder(args.output)
+        if job.gives_stream and names_matrix:
+            write_matrix(job, job.map(compute, items))
         else:
-            job.write(results, "features")
+            job.produce(compute, "features", items)
         return job.status()
 
 
-def _list_submodels(name: str, output: str | None) -> int:
+def _list_submodels(args: Namespace) -> int:
     from ..io.outputs import Outputs
     from .runner import write_line
 
-    method = FEATURES[name]
+    name, method = args.method, FEATURES[args.method]
     is_shared = sum(other.module == method.module for other in FEATURES.values()) > 1
     submodels = method.load("submodels")(*([name] if is_shared else []))
-    with Outputs(()).open(output, binary=False) as file:
+    with Outputs((), clobber=not args.no_clobber).open(args.output, binary=False) as file:
         for submodel, columns in submodels.items():
             write_line(file, {"submodel": submodel, "start": columns.start, "stop": columns.stop})
     return 0

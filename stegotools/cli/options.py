@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from ..registry import Method
 
 KEY_VARIABLE = "STEG_KEY"
+STAYS_HERE = "keys and messages are never sent to a cluster: leave out --scheduler"
 
 
 class Parser(argparse.ArgumentParser):
-    """A tool's parser: its own options first, then the shared ones."""
+    """A tool's parser: its own options first, then the shared ones.
+
+    `local` says why the tool takes no --scheduler. One that `resumes` writes a file for each item.
+    """
 
     def __init__(
         self,
@@ -29,6 +33,8 @@ class Parser(argparse.ArgumentParser):
         examples: list[str],
         listing: Mapping[str, str],
         threaded: bool = False,
+        local: str | None = None,
+        resumes: bool = False,
     ) -> None:
         super().__init__(
             prog=f"steg-{tool}",
@@ -41,10 +47,11 @@ class Parser(argparse.ArgumentParser):
         self.man_short_description = summary
         self.examples = examples
         self.listing = listing
-        self.set_defaults(threaded=threaded)
+        self._local = local
+        self.set_defaults(threaded=threaded, resume=False)
         self._add_inputs()
         self._add_selection()
-        self._add_running()
+        self._add_running(resumes)
 
     def error(self, message: str) -> Any:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
@@ -54,6 +61,8 @@ class Parser(argparse.ArgumentParser):
         for name, value in vars(args).items():
             if value == "":  # An unset shell variable must not pass for an option left out.
                 self.error(f"the value of --{name.replace('_', '-')} is empty")
+        if args.scheduler and self._local:
+            self.error(self._local)
         return args
 
     def add_method(self, methods: Mapping[str, Method], help: str, **options: Any) -> None:
@@ -78,6 +87,7 @@ class Parser(argparse.ArgumentParser):
         add("-0", "--null", action="store_true", help="those paths are separated by NUL")
         add("--label", choices=("cover", "stego"), help="the label of inputs that have none")
         add("-o", "--output", metavar="PATH", help="write to a file, or plain files into DIR/")
+        add("--no-clobber", action="store_true", help="fail rather than change an existing output")
         add("--stream", action="store_true", help="write a stream even for a single file")
 
     def _add_selection(self) -> None:
@@ -93,7 +103,7 @@ class Parser(argparse.ArgumentParser):
         )
         add("--shard", type=_shard, metavar="I/N", help="take part I of N, counted from 1")
 
-    def _add_running(self) -> None:
+    def _add_running(self, resumes: bool) -> None:
         add = self.add_argument_group("running").add_argument
         add(
             "-j",
@@ -103,6 +113,11 @@ class Parser(argparse.ArgumentParser):
             metavar="N",
             help="parallel jobs (default: the usable cores)",
         )
+        on_cluster = "do the work on each image on this Dask cluster, such as tcp://head:8786"
+        add("--scheduler", metavar="ADDRESS", help=argparse.SUPPRESS if self._local else on_cluster)
+        if resumes:
+            help = "with -o DIR/, skip what an earlier --resume finished with the same settings"
+            add("--resume", action="store_true", help=help)
         add("-q", "--quiet", action="store_true", help="print errors only")
         add("--list", action=_List, nargs=0, help="list what this tool offers, and exit")
         add("--version", action="version", version=f"%(prog)s {__version__}")

@@ -40,6 +40,7 @@ def parser() -> Parser:
             "steg-prepare --resize 128 --jpeg 75 covers/ | steg-embed --rate 0.4 > stegos.tar",
         ],
         listing=STEPS,
+        resumes=True,
     )
     add = parser.add_argument
     add("--grey", action="store_true", help=STEPS["grey"])
@@ -58,7 +59,7 @@ def run(args: Namespace) -> int:
 
     args.stream |= "tiles" in steps
     with Run(args) as job:
-        job.write(job.map(lambda item: _prepared(item, steps)), "image")
+        job.produce(lambda item: _prepared(item, steps), "image")
         return job.status()
 
 

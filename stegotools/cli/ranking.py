@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..errors import UsageError, about
@@ -89,9 +90,7 @@ class Ranking:
         self, *, keep: bool, check: Callable[[Item], Item] = lambda item: item
     ) -> Iterator[Item]:
         items = map(check, self.job.items())
-        return self.job.reported(
-            self.job.map(lambda item: judge(item, self.args, keep=keep), items)
-        )
+        return self.job.reported(self.job.map(partial(judge, args=self.args, keep=keep), items))
 
     def _sorted(self, items: Iterator[Item]) -> tuple[list[Judged], list[Judged]]:
         """Return the best items with their ranks, and in input order those that have no score."""

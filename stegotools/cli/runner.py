@@ -3,20 +3,19 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from functools import partial
-from itertools import chain, islice
+from importlib import import_module
+from itertools import chain
 from typing import Any, BinaryIO
 
-from ..errors import StegError, UsageError, reason_for
+from ..errors import StegError, UsageError
 from ..io.inputs import STDIN, Inputs, operands_from
 from ..io.items import Item, fraction_of
 from ..io.outputs import Outputs, is_folder
 from ..io.signatures import IMAGE_SUFFIXES, name_misleads
 from . import say
-
-Task = Callable[[Item], list[Item]]
+from .tasks import Task, ahead, results_of
 
 
 class Run(ExitStack):
@@ -45,11 +44,15 @@ class Run(ExitStack):
             raise UsageError("standard input can serve only one input: name a file for the other")
         if STDIN in operands and sys.stdin.isatty():
             raise UsageError("no input: name a file or folder, or pipe one in")
+        if args.resume and not is_folder(args.output):
+            raise UsageError("--resume goes with -o DIR/")
+        if args.scheduler:
+            import_module(".cluster", __package__)  # Without Dask, fail before any work.
         if args.files_from:
             operands = operands + operands_from(args.files_from, null=args.null)
         self.inputs = Inputs(operands, suffixes, follows_folders=follows_folders)
         paths = chain(others, (entry.path for entry in self.inputs.entries))
-        self.outputs = Outputs(paths, private=private)
+        self.outputs = Outputs(paths, private=private, clobber=not args.no_clobber)
 
     def takes(self, source: str) -> bool:
         """Tell whether a source is in the chosen subset and shard."""
@@ -74,7 +77,32 @@ class Run(ExitStack):
 
     def map(self, task: Task, items: Iterator[Item] | None = None) -> Iterator[Item]:
         """Yield the task's results in input order. An item that it fails on becomes a record."""
-        return self.enter_context(closing(self._map(task, items or self.items())))
+        return chain.from_iterable(self._results(task, items, lend=False))
+
+    def produce(
+        self,
+        task: Task,
+        role: str,
+        items: Iterator[Item] | None = None,
+        *,
+        watch: Callable[[Iterator[Item]], Iterator[Item]] = iter,
+        option_content: bytes | None = None,
+    ) -> None:
+        """Map and write. As no result is kept, none is copied, and --resume can skip items.
+
+        `watch` sees the results pass. `option_content` is that of a file which the task uses.
+        """
+        if not self.args.resume:
+            self.write(watch(chain.from_iterable(self._results(task, items, lend=True))), role)
+            return
+        from .receipts import Receipts
+
+        receipts = Receipts(self.args, self.outputs, option_content)
+        results = self._results(task, receipts.unfinished(items or self.items()), lend=True)
+        for _ in self.reported(receipts.written(results, role)):
+            pass
+        if receipts.skipped and not self.args.quiet:
+            say(self.args.tool, f"inputs that were already done: {receipts.skipped}")
 
     def reported(self, items: Iterable[Item]) -> Iterator[Item]:
         """Pass items on, counting failures and printing what is to be said of each."""
@@ -98,7 +126,7 @@ class Run(ExitStack):
         """Write plain files into a folder, one plain file, or a stream, as the contract says."""
         output = self.args.output
         if is_folder(output):
-            for _ in self.reported(self.outputs.write_folder(items, output, role)):
+            for _ in self.reported(self.outputs.write_item(item, output, role) for item in items):
                 pass
             return
         count, items = ahead(items, 1)
@@ -137,23 +165,18 @@ class Run(ExitStack):
             say(self.args.tool, item.name, f"failed in an earlier stage: {item.error}")
         return 1 if self.failures else 0
 
-    def _map(self, task: Task, items: Iterator[Item]) -> Generator[Item, None, None]:
-        guarded = partial(_guarded, task)
-        jobs, items = ahead(items, self.args.jobs)
-        if jobs > 1:
-            from .workers import parallel_map
-
-            yield from parallel_map(guarded, items, jobs)
-        else:
-            for item in items:
-                yield from guarded(item)
+    def _results(
+        self, task: Task, items: Iterator[Item] | None, *, lend: bool
+    ) -> Iterator[list[Item]]:
+        results = results_of(task, items or self.items(), self.args, lend=lend)
+        return self.enter_context(closing(results))
 
     def _progress_bar(self, done: int) -> Any:
         from tqdm import tqdm
 
         tqdm.monitor_interval = 0
         args = self.args
-        countable = not (self.inputs.has_stream or args.subset or args.shard)
+        countable = not (self.inputs.has_stream or args.subset or args.shard or args.resume)
         total = len(self.inputs.entries) * (2 if getattr(args, "pairs", False) else 1)
         return tqdm(
             desc=f"steg-{args.tool}",
@@ -169,22 +192,6 @@ def write_line(file: BinaryIO, record: dict[str, Any]) -> None:
     """Write a whole line at once, so that parallel runs can share a pipe."""
     file.write(json.dumps(record, allow_nan=False).encode() + b"\n")
     file.flush()
-
-
-def _guarded(task: Task, item: Item) -> list[Item]:
-    if item.error is not None:
-        return [item]
-    try:
-        item = item.loaded()
-        return task(item)
-    except Exception as error:  # One bad file must not stop a folder.
-        return [item.failed(reason_for(error))]
-
-
-def ahead(items: Iterator[Item], most: int) -> tuple[int, Iterator[Item]]:
-    """Fetch up to `most` items now. Return how many there were, and all the items."""
-    first = list(islice(items, most))
-    return len(first), chain((first.pop(0) for _ in range(len(first))), items)
 
 
 def _is_text(data: bytes) -> bool:

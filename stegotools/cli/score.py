@@ -50,6 +50,7 @@ def parser() -> Parser:
             "steg-score pairs.tar",
         ],
         listing=FIELDS,
+        local="scoring has no work for a cluster: leave out --scheduler",
     )
     add = parser.add_argument
     add("--plot", metavar="FILE", help="draw the ROC curves as PNG, PDF or SVG")

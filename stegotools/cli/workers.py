@@ -1,148 +1,145 @@
-"""An ordered, parallel map over forked processes, with a bounded amount of work in flight."""
+"""Forked workers. One that dies is replaced, and the others work on.
 
+The pools of the standard library either hang or end with it, and cannot tell what it held.
+"""
+
+import _thread
 import mmap
-import multiprocessing
 import os
-import pickle
+import select
 import signal
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from types import SimpleNamespace
-from typing import Any
+import struct
+from collections.abc import Callable
+from itertools import count
+from typing import Any, NamedTuple, NoReturn
 
 from ..errors import StegError
-from ..io.items import Item
-from ..io.scratch import scratch_file
-from .runner import Task
+from .batches import Crash, Done, Function, Pool, cause_of_death, work
+from .trays import Tray
 
-_BATCH_SECONDS = 0.03  # Long enough to hide the hand-over, short enough to end together.
-_BATCH_BYTES = 1 << 22
-
-
-class Tray:
-    """Shared memory for a batch: pushing costs through a pipe takes longer than computing them."""
-
-    def __init__(self) -> None:
-        self.file = scratch_file()
-        self.file.truncate(1)
-        self._memory = mmap.mmap(self.file.fileno(), 0)
-
-    def put(self, items: list[Item]) -> int:
-        """Store the items, and return their size."""
-        chunks: list[bytes] = []  # Large members arrive here as they are, uncopied.
-        pickle.dump(items, SimpleNamespace(write=chunks.append), pickle.HIGHEST_PROTOCOL)
-        size = sum(memoryview(chunk).nbytes for chunk in chunks)
-        # Pages in use are written fastest through the map, and new ones through the file.
-        target = self._mapped() if size <= self._memory.size() else self.file
-        target.seek(0)
-        for chunk in chunks:
-            target.write(chunk)
-        self.file.flush()
-        return size
-
-    def get(self) -> list[Item]:
-        items = pickle.loads(self._mapped())  # Written by this program's own processes.
-        if self._memory.size() > 16 * _BATCH_BYTES:
-            self.file.truncate(1)
-        return items
-
-    def _mapped(self) -> mmap.mmap:
-        if len(self._memory) != self._memory.size():  # Some process has resized the file.
-            self._memory = mmap.mmap(self.file.fileno(), 0)
-        return self._memory
+_RECORD = struct.Struct("3q")  # Pipes pass so short a record whole.
+_ENDINGS = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
 
 
-# Workers inherit these by the fork.
-_task: Task
-_trays: list[Tray]
-_function: Callable[..., Any]
+class Ticket(NamedTuple):
+    serial: int
+    tray: int
+    end: int  # Of the batch in its tray; in a reply, of the results.
 
 
-def parallel_map(task: Task, items: Iterator[Item], jobs: int) -> Iterator[Item]:
-    global _task, _trays
-    _task, _trays = task, [Tray() for _ in range(2 * jobs)]
-    free = list(range(len(_trays)))
-    running: deque[tuple[int, Future[int]]] = deque()
-    batch_size = 1
+class Worker(NamedTuple):
+    pid: int
+    hand: mmap.mmap  # The last ticket that it drew.
+
+
+class Forks(Pool):
+    """Workers that draw tickets from one pipe, and each reply on their own.
+
+    With `lend`, the buffers in a result hold only until the next one is asked for.
+    """
+
+    batch_seconds = 0.03
+
+    def __init__(self, function: Function, jobs: int, *, lend: bool = False) -> None:
+        self._function, self._jobs, self._lend = function, jobs, lend
+        self._trays = [Tray() for _ in range(2 * jobs)]
+        self._free = list(range(2 * jobs))
+        self._serials = count(1)
+        self._outcomes: dict[int, int | str | None] = {}  # The results' end, or why there are none.
+        self._workers: dict[int, Worker] = {}  # By the descriptor of their replies.
+        self._replies = select.poll()
+        self._tickets, self._lifeline = os.pipe(), os.pipe()
+
+    def room(self) -> int:
+        return len(self._trays)
+
+    def submit(self, values: list[Any]) -> Ticket:
+        while len(self._workers) < self._jobs:
+            self._fork()
+        for tray in self._free:
+            self._trays[tray].clear()
+        tray = self._free.pop()
+        ticket = Ticket(next(self._serials), tray, self._trays[tray].put(values, 0))
+        self._outcomes[ticket.serial] = None
+        os.write(self._tickets[1], _RECORD.pack(*ticket))
+        return ticket
+
+    def wait(self, ticket: Ticket) -> None:
+        while self._outcomes[ticket.serial] is None:
+            for replies, _ in self._replies.poll():
+                if record := os.read(replies, _RECORD.size):
+                    serial, _, self._outcomes[serial] = _RECORD.unpack(record)
+                else:
+                    self._replace(replies)
+
+    def take(self, ticket: Ticket) -> tuple[Done, int]:
+        outcome, tray = self._outcomes.pop(ticket.serial), self._trays[ticket.tray]
+        self._free.append(ticket.tray)
+        if not isinstance(outcome, int):
+            raise Crash(tray.get(0), str(outcome))
+        return tray.get(ticket.end), outcome - ticket.end
+
+    def close(self) -> None:
+        for descriptor in (*self._lifeline, *self._tickets):
+            os.close(descriptor)
+        for worker in self._workers.values():
+            os.kill(worker.pid, signal.SIGKILL)
+        for replies in list(self._workers):
+            self._reap(replies)
+        for tray in self._trays:
+            tray.file.close()
+
+    def _replace(self, replies: int) -> None:
+        serial = _RECORD.unpack(self._workers[replies].hand)[0]
+        code = self._reap(replies)
+        if not serial and code >= 0:
+            raise StegError("a worker cannot start: try fewer jobs")
+        if self._outcomes.get(serial, 0) is None:
+            self._outcomes[serial] = cause_of_death(code)
+        self._fork()
+
+    def _reap(self, replies: int) -> int:
+        worker = self._workers.pop(replies)
+        self._replies.unregister(replies)
+        os.close(replies)
+        return os.waitstatus_to_exitcode(os.waitpid(worker.pid, 0)[1])
+
+    def _fork(self) -> None:
+        hand, (replies, reply) = mmap.mmap(-1, _RECORD.size), os.pipe()
+        # Ctrl-C must find neither a child that still acts as its parent, nor one that is unknown.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
+        try:
+            if not (pid := os.fork()):
+                _and_exit(lambda: self._serve(hand, reply, mask))
+            self._workers[replies] = Worker(pid, hand)
+            self._replies.register(replies, select.POLLIN)
+            os.close(reply)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _serve(self, hand: mmap.mmap, reply: int, mask: set[Any]) -> None:
+        for number in (signal.SIGINT, signal.SIGHUP):  # The terminal's are for the parent.
+            signal.signal(number, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        os.close(self._tickets[1])
+        os.close(self._lifeline[1])
+        # An orphan would hold the pipeline's pipes open.
+        _thread.start_new_thread(_and_exit, (lambda: os.read(self._lifeline[0], 1),))
+        # Read straight into shared memory, no ticket is lost with the worker that drew it.
+        while os.readv(self._tickets[0], [hand]):
+            serial, index, start = _RECORD.unpack(hand)
+            tray = self._trays[index]
+            try:
+                end = tray.put(work(self._function, tray.get(0)), start, lend=self._lend)
+            except OSError as error:
+                end = tray.put(Done(error, 0), start)
+            os.write(reply, _RECORD.pack(serial, index, end))
+
+
+def _and_exit(action: Callable[[], object]) -> NoReturn:
+    """Run a child's action. It must not unwind into its parent's code, nor flush its files."""
     try:
-        with _pool(jobs) as pool:
-            while True:
-                while free and (batch := _take(items, batch_size)):
-                    tray = free.pop()
-                    _trays[tray].put(batch)
-                    running.append((tray, pool.submit(_work, tray)))
-                if not running:
-                    break
-                tray, future = running.popleft()
-                batch_size = min(future.result(), 2 * batch_size)
-                yield from _trays[tray].get()
-                free.append(tray)
+        action()
     finally:
-        while _trays:
-            _trays.pop().file.close()
-
-
-@contextmanager
-def forked_map(function: Callable[..., Any], jobs: int) -> Iterator[Callable[[list], list]]:
-    """Give a map of `function` over lists of argument tuples, whose workers last between calls."""
-    global _function
-    _function = function
-    if jobs == 1:
-        yield lambda tasks: list(map(_call, tasks))
-        return
-    with _pool(jobs) as pool:
-        yield lambda tasks: list(pool.map(_call, tasks, chunksize=-(-len(tasks) // (4 * jobs))))
-
-
-def _call(arguments: tuple[Any, ...]) -> Any:
-    return _function(*arguments)
-
-
-@contextmanager
-def _pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker)
-    try:
-        yield pool
-    except BrokenProcessPool as error:
-        raise StegError("a worker was killed or crashed; the run is incomplete") from error
-    finally:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        pool.shutdown()
-
-
-def _take(items: Iterator[Item], most: int) -> list[Item]:
-    batch, size = [], 0
-    for item in items:
-        batch.append(item)
-        size += sum(len(member.data) for member in item.members.values())
-        if len(batch) == most or size > _BATCH_BYTES:
-            break
-    return batch
-
-
-def _work(tray: int) -> int:
-    """Replace a tray's items by their results; return how many items would make a good batch."""
-    start = time.perf_counter()
-    batch = _trays[tray].get()
-    size = _trays[tray].put([result for item in batch for result in _task(item)])
-    fill = max((time.perf_counter() - start) / _BATCH_SECONDS, size / _BATCH_BYTES)
-    return max(1, int(len(batch) / fill))
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """An orphan would hold the pipeline's pipes open for ever."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
         os._exit(1)

@@ -1,5 +1,6 @@
 """Writing results: atomically, and never over an input."""
 
+import errno
 import os
 import stat
 import sys
@@ -10,22 +11,33 @@ from typing import BinaryIO
 
 from ..errors import StegError, UsageError, about, reason_for
 from .inputs import STDIN
-from .items import Item
+from .items import Item, read_file
 
 STDOUT = "-"
 
 
 class Outputs:
-    """Opens the output files of one run, knowing which files it reads."""
+    """Opens the output files of one run, knowing which files it reads.
 
-    def __init__(self, input_paths: Iterable[str], *, private: bool = False) -> None:
+    Without `clobber`, no file is replaced, not even one that another process has just written.
+    """
+
+    def __init__(
+        self, input_paths: Iterable[str], *, private: bool = False, clobber: bool = True
+    ) -> None:
         self._input_paths = input_paths
         self._mode = 0o600 if private else 0o666
+        self._publish = os.replace if clobber else _link
         self._opened: set[str] = set()
 
     @contextmanager
-    def open(self, path: str | None, *, binary: bool = True) -> Iterator[BinaryIO]:
-        """Yield a file that takes the name `path` only if the block succeeds."""
+    def open(
+        self, path: str | None, *, binary: bool = True, log: bool = False
+    ) -> Iterator[BinaryIO]:
+        """Yield a file that takes the name `path` only if the block succeeds.
+
+        A `log` is of use unfinished too, and keeps its whole lines.
+        """
         if path is None or path == STDOUT:
             yield _not_a_terminal(sys.stdout.buffer, binary)
             sys.stdout.buffer.flush()
@@ -34,45 +46,52 @@ class Outputs:
             if is_folder(path):
                 raise UsageError("this output is one file: name it, not a folder")
             existing = _status(path)
-            if existing and not stat.S_ISREG(existing.st_mode):  # Such as /dev/null or a FIFO.
-                file, target = open(path, "wb"), None  # noqa: SIM115
-            else:
-                target = self._claim(path, existing)
-                temporary = os.path.join(os.path.dirname(target), f".steg-{os.urandom(8).hex()}")
-                mode = self._mode & existing.st_mode if existing else self._mode
-                file = open(temporary, "xb", opener=lambda p, flags: os.open(p, flags, mode))  # noqa: SIM115
+            is_special = existing and not stat.S_ISREG(existing.st_mode)  # /dev/null, or a FIFO.
+            target = path if is_special else self._claim(path, existing)
         try:
-            with file:
+            mode = self._mode & existing.st_mode if existing else self._mode
+            with open(path, "wb") if is_special else self._aside(target, mode, log) as file:
                 yield _not_a_terminal(file, binary)
-            if target:
-                os.replace(temporary, target)
-        except BaseException as error:
-            if target:
-                with suppress(OSError):
-                    os.unlink(temporary)
-            if isinstance(error, OSError):
-                with about(path):
-                    raise
-            raise
+        except OSError:
+            with about(path):
+                raise
 
-    def write_folder(self, items: Iterable[Item], folder: str, role: str) -> Iterator[Item]:
-        """Write each item's `role` as a plain file; yield the items, failed if that failed."""
-        for item in items:
-            try:
-                if item.error is None:
-                    suffix, data = item.members[role]
-                    path = _path_below(folder, item.stem.removesuffix(suffix) + suffix)
-                    os.makedirs(os.path.dirname(path), exist_ok=True)
-                    with self.open(path) as file:
-                        file.write(data)
-            except (ValueError, OSError) as error:
-                item = item.failed(reason_for(error))
-            yield item
+    def write_file(self, path: str, data: bytes) -> None:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with self.open(path) as file:
+            file.write(data)
+
+    def write_item(self, item: Item, folder: str, role: str) -> Item:
+        """Write the item's `role` as a plain file; return the item, failed if that failed."""
+        try:
+            if item.error is None:
+                self.write_file(path_below(folder, file_name(item, role)), item.data(role))
+        except (ValueError, OSError) as error:
+            if getattr(error.__cause__ or error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise  # Every later item would be computed in vain.
+            return item.failed(reason_for(error))
+        return item
 
     def reserve(self, path: str) -> None:
         """Check a path that the run will write many times, and keep other outputs from it."""
         with about(path):
             self._claim(path, _status(path))
+
+    @contextmanager
+    def _aside(self, target: str, mode: int, log: bool) -> Iterator[BinaryIO]:
+        temporary = os.path.join(os.path.dirname(target), f".steg-{os.urandom(8).hex()}")
+        try:
+            with open(temporary, "xb", opener=lambda p, flags: os.open(p, flags, mode)) as file:
+                yield file
+            self._publish(temporary, target)
+        except BaseException:
+            with suppress(OSError):
+                if log and (whole := read_file(temporary).rfind(b"\n") + 1):
+                    os.truncate(temporary, whole)
+                    self._publish(temporary, target)
+            with suppress(OSError):
+                os.unlink(temporary)
+            raise
 
     def _claim(self, path: str, existing: os.stat_result | None) -> str:
         if existing and (existing.st_dev, existing.st_ino) in self._input_identities:
@@ -106,7 +125,25 @@ def _not_a_terminal(file: BinaryIO, binary: bool) -> BinaryIO:
     return file
 
 
-def _path_below(folder: str, relative: str) -> str:
+def _link(temporary: str, target: str) -> None:
+    """Unlike a rename, a link fails if its name is taken, on a network file system too."""
+    try:
+        os.link(temporary, target)
+    except FileExistsError:
+        import filecmp
+
+        if not filecmp.cmp(temporary, target, shallow=False):
+            raise FileExistsError(errno.EEXIST, "exists, with other content") from None
+    os.unlink(temporary)
+
+
+def file_name(item: Item, role: str) -> str:
+    """Return the path of an item's output below the folder."""
+    suffix = item.members[role].suffix
+    return item.stem.removesuffix(suffix) + suffix
+
+
+def path_below(folder: str, relative: str) -> str:
     if relative.startswith("/") or ".." in relative.split("/") or "\0" in relative:
         raise StegError("the item's path leads out of the output folder")
     return os.path.join(folder, relative)

@@ -39,7 +39,7 @@ def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
             "version": VERSION,
             **{field: getattr(item, field) for field in _TEXT_FIELDS + _OPTIONAL_FIELDS},
             "history": item.history,
-            "members": {name: xxh3_64_hexdigest(data) for name, data in members.items()},
+            "members": dict(zip(members, item.checksums or checksums_of(item), strict=True)),
         }
         _write_member(file, f"{count:06}.item.json", json.dumps(description).encode())
         for name, data in members.items():
@@ -47,6 +47,10 @@ def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
         file.flush()
     _write_member(file, _END, json.dumps({"version": VERSION, "count": count}).encode())
     file.write(bytes(2 * _BLOCK))
+
+
+def checksums_of(item: Item) -> list[str]:
+    return [xxh3_64_hexdigest(member.data) for member in item.members.values()]
 
 
 def read_stream(head: bytes, file: BinaryIO, suffixes: frozenset[str] | None) -> Iterator[Item]:

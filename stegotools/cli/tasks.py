@@ -1,0 +1,111 @@
+"""Where a tool's task runs: in this process, in forked workers, or on a cluster."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UsageError, reason_for
+from ..io.items import Item, Member
+from . import say
+from .options import STAYS_HERE
+
+if TYPE_CHECKING:
+    from .batches import Function, Pool
+
+# For a cluster it is pickled with all that it refers to, so it must not refer to the `Run`.
+Task = Callable[[Item], list[Item]]
+
+
+def results_of(
+    task: Task, items: Iterator[Item], args: Namespace, *, lend: bool = False
+) -> Generator[list[Item], None, None]:
+    """Yield each item's results in input order. One that the task fails on becomes a record.
+
+    With `lend`, members may be views of a worker's memory that hold only until the next item.
+    """
+    faults: list[Exception] = []
+    jobs, items = ahead(_until_fault(items, faults), 1 if args.scheduler else args.jobs)
+    function = partial(_guarded, task)
+    if jobs > (0 if args.scheduler else 1):
+        if lend:
+            function = partial(_ready_to_write, function)
+        if args.scheduler:
+            items = _until_fault(map(_ready_to_send, items), faults)
+        with closing(open_pool(function, args, jobs, lend=lend)) as pool:
+            yield from pool.map(items, lost=lambda item, why: [item.failed(why)], weigh=_size)
+    else:
+        yield from map(function, items)
+    for fault in faults:
+        raise fault
+
+
+def open_pool(function: Function, args: Namespace, jobs: int, *, lend: bool = False) -> Pool:
+    if not args.scheduler:
+        from .workers import Forks
+
+        return Forks(function, jobs, lend=lend)
+    from .cluster import Cluster
+
+    def warn(line: str) -> None:
+        if not args.quiet:
+            say(args.tool, line)
+
+    return Cluster(function, args.scheduler, name=f"steg-{args.tool}", warn=warn)
+
+
+def ahead(items: Iterator[Item], most: int) -> tuple[int, Iterator[Item]]:
+    """Fetch up to `most` items now. Return how many there were, and all the items."""
+    first = list(islice(items, most))
+    return len(first), chain((first.pop(0) for _ in range(len(first))), items)
+
+
+def loaded(item: Item) -> Item:
+    """Return the item with its file's content, or as a record of why that cannot be read."""
+    return _guarded(lambda item: [item], item)[0]
+
+
+def _guarded(task: Task, item: Item) -> list[Item]:
+    if item.error is not None:
+        return [item]
+    try:
+        item = item.loaded()
+        return task(item)
+    except Exception as error:  # One bad file must not stop a folder.
+        return [item.failed(reason_for(error))]
+
+
+def _until_fault(items: Iterator[Item], faults: list[Exception]) -> Iterator[Item]:
+    """End where the input fails, so that the items before that are finished whatever -j is."""
+    try:
+        yield from items
+    except Exception as fault:
+        faults.append(fault)
+
+
+def _ready_to_send(item: Item) -> Item:
+    if "message" in item.members:
+        raise UsageError(f"{item.name}: {STAYS_HERE}")
+    return loaded(item)
+
+
+def _ready_to_write(task: Task, item: Item) -> list[Item]:
+    """Leave the one process that writes nothing to do with a member's bytes but pass them on."""
+    from pickle import PickleBuffer
+
+    from ..io.streams import checksums_of
+
+    def ready(result: Item) -> Item:
+        lend: Any = PickleBuffer
+        members = {role: Member(m.suffix, lend(m.data)) for role, m in result.members.items()}
+        return result._replace(members=members, checksums=checksums_of(result))
+
+    return list(map(ready, task(item)))
+
+
+def _size(item: Item) -> int:
+    return sum(len(member.data) for member in item.members.values())

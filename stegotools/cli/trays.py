@@ -1,0 +1,67 @@
+"""Shared memory for batches: pushing costs through a pipe takes longer than computing them."""
+
+import mmap
+import os
+import pickle
+from types import SimpleNamespace
+from typing import Any
+
+from ..io.scratch import scratch_file
+from .batches import BATCH_BYTES
+
+_LARGE = 4 * BATCH_BYTES
+
+
+class Tray:
+    """A file that forked processes share. It holds a batch, and behind that its results."""
+
+    def __init__(self) -> None:
+        self.file = scratch_file()
+        self.file.truncate(1)
+        self._memory = mmap.mmap(self.file.fileno(), 0)
+
+    def put(self, value: object, start: int, *, lend: bool = False) -> int:
+        """Store a value, and return where it ends.
+
+        With `lend`, `get` does not copy its `PickleBuffer`s and arrays, but gives views of the
+        tray, which hold only until it is used again.
+        """
+        lent: list[pickle.PickleBuffer] = []
+        body: list[Any] = []  # Large members arrive here as they are, uncopied.
+        writer = SimpleNamespace(write=body.append)
+        pickle.dump(value, writer, 5, buffer_callback=lent.append if lend else None)
+        sizes = pickle.dumps([buffer.raw().nbytes for buffer in lent])
+        room = min(len(self._memory), self._memory.size())
+        chunks: list[Any] = [sizes, *lent, *body]
+        for chunk in chunks:
+            view = pickle.PickleBuffer(chunk).raw()
+            # Pages in use are written fastest through the map, and new ones through the file.
+            if start + len(view) <= room:
+                self._memory[start : start + len(view)] = view
+                start += len(view)
+                continue
+            while view:
+                count = os.pwrite(self.file.fileno(), view, start)
+                start, view = start + count, view[count:]
+        return start
+
+    def get(self, start: int) -> Any:
+        """Return the value that one of this program's own processes stored there."""
+        # A map of its own for a large value, whose pages then leave the process with it.
+        memory = self._memory
+        if len(memory) != memory.size():
+            memory = mmap.mmap(self.file.fileno(), 0)
+            if len(memory) <= _LARGE:
+                self._memory = memory
+        memory.seek(start)
+        sizes = pickle.load(memory)
+        rest, lent = memoryview(memory)[memory.tell() :], []
+        for size in sizes:
+            lent.append(rest[:size])
+            rest = rest[size:]
+        return pickle.loads(rest, buffers=lent)
+
+    def clear(self) -> None:
+        """Give back the memory that a large image took."""
+        if self._memory.size() > _LARGE:
+            self.file.truncate(1)
