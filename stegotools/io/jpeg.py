@@ -7,7 +7,8 @@ import numpy as np
 
 from ..errors import StegError
 from .jpeg_coefficients import pad, read_planes
-from .jpeg_segments import Layout, with_end_marker
+from .jpeg_layout import Layout
+from .jpeg_segments import with_end_marker
 from .raster import CutShort
 from .signatures import JPEG_SUFFIXES
 

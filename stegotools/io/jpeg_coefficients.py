@@ -9,7 +9,8 @@ from importlib import import_module, util
 
 import numpy as np
 
-from .jpeg_segments import DAC, DHT, DQT, DRI, FRAMES, SOS, Layout
+from .jpeg_layout import Layout
+from .jpeg_segments import DAC, DHT, DQT, DRI, FRAMES, SOS
 from .muffle import muffled
 from .raster import damaged
 from .scratch import scratch_file

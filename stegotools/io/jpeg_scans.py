@@ -8,7 +8,8 @@ import numpy as np
 
 from ..errors import StegError
 from ..kernels import huffman
-from .jpeg_segments import DHT, Layout, Scan, mpf_edits
+from .jpeg_layout import Layout, Scan
+from .jpeg_segments import DHT, mpf_edits
 from .jpeg_tables import ZIGZAG, HuffmanTable, huffman_codes, huffman_tables, optimal_table
 from .raster import Edit, splice
 
@@ -38,7 +39,7 @@ def replace_scans(
         if renewed.keys() & scan.tables.values():
             bits, _ = _code_scan(layout, scan, stego, codes, filler)
         edits.append((scan.segment.body_stop, scan.segment.stop, bits))
-    return splice(data, [*edits, *mpf_edits(layout, edits)])
+    return splice(data, [*edits, *mpf_edits(layout.segments, edits)])
 
 
 def _filler(data: bytes, layout: Layout, cover: list[np.ndarray], codes: Codes) -> int:
