@@ -355,6 +355,22 @@ def test_parts_of_a_tiff_cannot_multiply_the_work_by_overlapping():
         Directories(tiff({330: [*range(8, 3600, 12)]}, nested)).overlap([])
 
 
+def test_a_tiff_whose_offsets_share_their_bytes_takes_no_changes():
+    data = tiff({259: [32773], 288: [0] * 4}, b"\0\7")
+    decode_image(data).check_writable()
+    onto_header = data[:-8] + bytes(8)
+    with pytest.raises(StegError, match="parts overlap"):
+        decode_image(onto_header).check_writable()
+
+
+def test_a_strip_may_claim_more_rows_than_the_picture_has():
+    data = saved(Image.fromarray(GREY), "TIFF", compression="jpeg")
+    entry = struct.pack("<HHI", 278, 3, 1)
+    at = data.index(entry)
+    endless = splice(data, [(at, at + 12, struct.pack("<HHII", 278, 4, 1, 2**31))])
+    np.testing.assert_array_equal(decode_image(endless).samples, decode_image(data).samples)
+
+
 def test_a_blank_page_is_read_from_a_few_bytes():
     data = saved(Image.new("1", (2480, 3508)), "TIFF", compression="group4", strip_size=2**30)
     assert len(data) < 600 and decode_image(data).shape == (3508, 2480)

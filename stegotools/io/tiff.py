@@ -44,9 +44,11 @@ def decode(data: bytes) -> Raster:
     if obstacle := _obstacle(file):
         from . import pillow
 
-        turned = file.tags.get(tag.ORIENTATION)
-        upright = splice(data, [turned.edit([1])]) if turned else data
-        return Raster(pillow.show(upright, "TIFF"), ".tif", f"cannot embed in {obstacle}")
+        # Pillow would turn the picture, and allocate for all the rows that a strip claims.
+        plain = {tag.ORIENTATION: 1, tag.STRIP_ROWS: file.get(tag.HEIGHT)}
+        edits = [file.tags[key].edit([most]) for key, most in plain.items() if file.get(key) > most]
+        shown = pillow.show(splice(data, edits), "TIFF")
+        return Raster(shown, ".tif", f"cannot embed in {obstacle}")
     page = _Page(data, file)
     return Raster(page.channels, ".tif", page.fault() or page.rewrite)
 

@@ -44,7 +44,9 @@ class Directories:
         self._data = data
         self.order = "<" if data.startswith(b"II") else ">"
         self._word = 8 if b"+" in data[2:4] else 4
-        self._spans = {(0, 2 * self._word)}  # What the directories read so far occupy.
+        # What the directories read so far occupy, and for whom. Values that never change have the
+        # owner 0, and may be shared.
+        self._spans = {(0, 2 * self._word, -1)}
         self._room = 0  # The bytes that a walk may still read. Overlaps would make it quadratic.
         self._data_end = 0  # Of the strips and tiles that they point at.
         self._root = self._field(self._word, self._word)
@@ -59,13 +61,13 @@ class Directories:
     def overlap(self, blocks: list[tuple[int, int]]) -> bool:
         """Tell whether any two of these ranges, the directories and their values share bytes."""
         list(self._pointers())
-        spans = sorted([*blocks, *self._spans])
+        spans = sorted([*blocks, *(span[:2] for span in self._spans)])
         return any(stop > start for (_, stop), (start, _) in pairwise(spans))
 
     def end(self) -> int:
         """Return the offset after the last directory, value, strip or tile of any page."""
         list(self._pointers())
-        return max(self._data_end, *(stop for _, stop in self._spans))
+        return max(self._data_end, *(stop for _, stop, _ in self._spans))
 
     def _pointers(self) -> Iterator[Field]:
         """Yield every field of the file that is known to hold offsets."""
@@ -110,19 +112,21 @@ class Directories:
         first = start + length.itemsize
         stop = first + int(length[0]) * entry.size
         tags, pointers, links = {}, [], [self._field(stop, word)]
-        self._spans.add((start, stop + word))
+        self._spans.add((start, stop + word, -1))
         self._room -= stop - start
         for at in range(first, stop, entry.size):
             tag, kind, count, offset = entry.unpack_from(self._data, at)
             size, place = _SIZES.get(kind, 1), at + 4 + word
             if count == 0:
                 continue
+            is_link = tag in _DIRECTORY_TAGS or kind in _DIRECTORY_TYPES
             if size * count > word:
                 pointers.append(self._field(place, word))
                 place = offset
-                self._spans.add((place, place + size * count))
+                may_change = is_link or tag in _DATA_TAGS or tag in _SIZE_TAGS.values()
+                self._spans.add((place, place + size * count, at * may_change))
             tags[tag] = self._field(place, size, count)
-            if tag in _DIRECTORY_TAGS or kind in _DIRECTORY_TYPES:
+            if is_link:
                 links.append(tags[tag])
             elif tag in _DATA_TAGS:
                 pointers.append(tags[tag])
