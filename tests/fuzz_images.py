@@ -15,6 +15,7 @@ from PIL import Image
 
 from stegotools.embedding import message, planes, stc
 from stegotools.errors import StegError
+from stegotools.io.appended import read_tail
 from stegotools.io.images import decode_image, encode_pixels
 from stegotools.io.jpeg_segments import segments
 
@@ -223,6 +224,36 @@ def gif_and_webp(folder):
     return Target(seeds, mutate, read_and_rewrite)
 
 
+def appended(folder):
+    """The end of a file of any format, and what cameras write after a JPEG."""
+
+    def with_segment(body):
+        return plain[:2] + b"\xff\xe1" + (len(body) + 2).to_bytes(2) + body + plain[2:]
+
+    plain = encoded(GREY[:1, :1], "JPEG", optimize=True)
+    video = b"\0\0\0\x0cftypmp42\0\0\0\1mdat" + (20).to_bytes(8) + b"data"
+    index = b"SEFH" + struct.pack("<II4sII", 1, 1, b"\0\0\1\2", 9, 9)
+    cameras = [
+        with_segment(b"Exif\0") + bytes(20) + plain[:2] + plain[20:],
+        with_segment(b'http Item:Length="32" Item:Length="%d"' % len(plain)) + plain + video,
+        with_segment(b"Exif\0").ljust(512, b"\0"),
+        plain + b"\0\0\1\2field" + index + struct.pack("<I", len(index)) + b"SEFT",
+        saved("L", "MPO", pages=2, optimize=True),
+    ]
+    formats = [target(folder) for target in (jpeg, png, pnm, bmp, tiff, gif_and_webp)]
+    mutate_camera = repeated(lambda rng, data: rng.choice([damaged] * 4 + [renumbered])(rng, data))
+    formats += [Target(cameras, mutate_camera, None)] * 4
+
+    def mutate(rng, format):
+        return format.mutate(rng, rng.choice(format.seeds)) + rng.choice([b"", b"and some more"])
+
+    def parse(data):
+        explained, unexplained = read_tail(data)
+        assert all(0 <= start <= stop <= len(data) for start, stop, _ in explained + unexplained)
+
+    return Target(formats, mutate, parse, lambda format: format.pack(format.seeds[0]))
+
+
 def hidden_message(folder):
     """An input is the header that the key uncovers, and a stego. Argon2 runs for the seeds only."""
     key, note, cover = b"key", b"A note.", photo(40, 48)
@@ -265,5 +296,6 @@ TARGETS = {
     "bmp": bmp,
     "tiff": tiff,
     "gif-webp": gif_and_webp,
+    "appended": appended,
     "message": hidden_message,
 }

@@ -192,8 +192,9 @@ def stream(folder):
         if any(item.stem not in ("a/1", "a/b", "c", "é", "g", "d" * 120) for item in images):
             out.mkdir(parents=True)
             try:
-                for item in Outputs(()).write_folder(images, str(out), "image"):
-                    assert "internal" not in (item.error or ""), item.error
+                for item in images:
+                    error = Outputs(()).write_item(item, str(out), "image").error
+                    assert "internal" not in (error or ""), error
                 assert [*folder.iterdir(), *out.parent.iterdir()] == [out.parent, out], "an escape"
             finally:
                 shutil.rmtree(out.parent)

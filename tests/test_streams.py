@@ -167,7 +167,7 @@ def test_no_name_or_stem_leads_out_of_the_output_folder(tmp_path):
     paths = ["../up", "a/../../up", f"{tmp_path}/up", "a\0b"]
     own = unpacked(packed(THREE[0]._replace(stem=path) for path in paths))
     other = unpacked(foreign({"../b.png": b"1", "a/../../c.png": b"1", f"{tmp_path}/d.png": b"1"}))
-    written = Outputs(()).write_folder(own + other, str(tmp_path / "out"), "image")
+    written = [Outputs(()).write_item(item, str(tmp_path / "out"), "image") for item in own + other]
     assert [item.error is None for item in written] == [False] * 4 + [True] * 3
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
