@@ -90,6 +90,7 @@ def test_innocent_processing_is_not_flagged(jpeg):
         "gain": rounded(cover * 0.99),
         "brighter": rounded(cover + 7.0),
         "sharpened": picture.filter(ImageFilter.UnsharpMask(1, 20, 0)),
+        "saved again": decoded(encoded(cover, "JPEG", quality=100)),
         "blurred": blurred,
         "captioned": captioned,
     }

@@ -19,7 +19,7 @@ def as_jpeg(samples, quality):
 def test_drawn_pictures_get_a_reason():
     pytest.importorskip("matplotlib")
     for kind, picture in collection(range(1000, 1006)):
-        for pixels in picture, as_jpeg(picture, 50), as_jpeg(picture, 95):
+        for pixels in picture, as_jpeg(picture, 50), as_jpeg(picture, 100):
             assert unlike_photograph(pixels), kind
 
 

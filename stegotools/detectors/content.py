@@ -6,8 +6,8 @@ from .blocks import TRANSFORM, block_luminance, spread_blocks
 
 _MOST_BLOCKS, _LEAST_BLOCKS = 2048, 4
 _SLOPES = [0, 1, 3, 8, 24]  # The modes that hold nearly all of a linear ramp.
-# A block's other modes have an rms of 0.29 from rounding, and over 16 in lettering.
-_SMOOTH, _SHARP = 0.4, 16
+# A block's other modes have an rms of 0.4 after two roundings, and over 16 in lettering.
+_SMOOTH, _SHARP = 0.6, 16
 _BACKGROUNDS = 3
 
 
@@ -32,6 +32,6 @@ def unlike_photograph(pixels: np.ndarray) -> str | None:
 
     if smooth > 0.95:
         return "flat content"
-    if background > 0.75 * grainy or grainy < (0.2 if smooth > 0.6 else 0.05):
+    if background > 0.9 * grainy or grainy < (0.17 if smooth > 0.6 else 0.05):
         return "synthetic content, such as a screenshot or chart"
     return None

@@ -1,6 +1,7 @@
 """What the attacks on LSB replacement count, in chosen rows of one channel.
 
-Sums are kept apart by level: a sample without its last bit, modulo 128.
+Sums are kept apart by level: a sample without its last bit, modulo 128. Those that involve a
+sample within 1 of 0 or of `highest`, which may have been clipped, have level 128.
 """
 
 import cython
@@ -41,6 +42,14 @@ def _square(value: i32) -> f32:
     return cython.cast(f32, value) * cython.cast(f32, value)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _level(value: i32, least: i32, greatest: i32, highest: i32) -> i32:
+    return 128 if (least < 2) | (greatest > highest - 2) else value >> 1 & 127
+
+
 def count_values(
     plane: cython.const[sample][:, :], bands: cython.const[index][::1], counts: longlong[:, ::1]
 ) -> None:
@@ -54,7 +63,10 @@ def count_values(
 
 
 def count_pairs(
-    first: cython.const[sample][:, :], second: cython.const[sample][:, :], counts: longlong[:, ::1]
+    first: cython.const[sample][:, :],
+    second: cython.const[sample][:, :],
+    highest: i32,
+    counts: longlong[:, ::1],
 ) -> None:
     """Count the pairs u, v of two planes in counts[level of the lesser, kind].
 
@@ -69,10 +81,11 @@ def count_pairs(
             v: i32 = second[row, i]
             low: i32 = min(u, v)
             gap: i32 = abs(u - v)
-            counts[low >> 1 & 127, 4 * min(gap, 2) + 2 * (gap & 1) + ((v & 1) ^ (u > v))] += 1
+            level: i32 = _level(low, low, low + gap, highest)
+            counts[level, 4 * min(gap, 2) + 2 * (gap & 1) + ((v & 1) ^ (u > v))] += 1
 
 
-def count_groups(plane: cython.const[sample][:, :], sums: longlong[:, ::1]) -> None:
+def count_groups(plane: cython.const[sample][:, :], highest: i32, sums: longlong[:, ::1]) -> None:
     """Add regular minus singular groups of four to sums[level of the least, :].
 
     The columns are for the mask 0 1 1 0, for its negative, and for both again with all last bits
@@ -90,7 +103,9 @@ def count_groups(plane: cython.const[sample][:, :], sums: longlong[:, ::1]) -> N
             flip_c: i32 = 1 - 2 * (c & 1)
             flipped: i32 = _response(a, b, c, d, flip_b, flip_c)
             shifted: i32 = _response(a, b, c, d, -flip_b, -flip_c)
-            out: cython.p_longlong = cython.address(sums[min(a, b, c, d) >> 1 & 127, 0])
+            low: i32 = min(a, b, c, d)
+            level: i32 = _level(low, low, max(a, b, c, d), highest)
+            out: cython.p_longlong = cython.address(sums[level, 0])
             out[0] += flipped
             out[1] += shifted
             out[2] += _response(a ^ 1, b ^ 1, c ^ 1, d ^ 1, -flip_b, -flip_c)
@@ -110,7 +125,7 @@ def sum_residuals(
     With s = 1 for odd samples and -1 for even ones, r the residual of Ker and Boehme's predictor
     and w = 1 / (5 + local variance), they are w, w s r, (w s r)^2, and w s times the
     prediction of s. The variance includes the sample itself if `centred` is 1. The level is that
-    of the neighbours' mean, or 128 if an adjacent one is within 1 of 0 or `highest`.
+    of the neighbours' mean.
     """
     terms = cython.declare(f32[1024])
     levels = cython.declare(i32[256])
@@ -153,8 +168,8 @@ def sum_residuals(
                 terms[4 * i + 1] = term
                 terms[4 * i + 2] = term * term
                 terms[4 * i + 3] = weight * (sign * (2 * odd - 4))
-                clipped: i32 = (min(n, s, w, e) < 2) | (max(n, s, w, e) > highest - 2)
-                levels[i] = 128 if clipped else (sides + corners + 4) >> 4 & 127
+                around: i32 = (sides + corners + 4) >> 3
+                levels[i] = _level(around, min(x, n, s, w, e), max(x, n, s, w, e), highest)
             for i in range(size):
                 out: cython.p_double = cython.address(sums[bands[row], levels[i], 0])
                 for k in range(4):

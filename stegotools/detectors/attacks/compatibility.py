@@ -16,6 +16,7 @@ _OFF_LATTICE = 3  # No rounding moves a coefficient further, except in a flat bl
 # How far a pixel lies from the decoded value: rounding gives up to 0.5, and a change 0.5 to 1.5.
 _ROUNDED, _CHANGED, _FOREIGN = 0.75, 0.95, 1.75
 _MOST_FOREIGN, _MOST_BLURRED, _MOST_AGREEING = 0.03, 0.8, 0.3
+_MOST_WHOLE = 0.1  # Half the mean of cos(2 pi x), for whole numbers x with rounding noise.
 _FEW = 2  # Incompatible blocks, which are reported whatever their cause.
 
 
@@ -41,6 +42,7 @@ def compatibility(samples: np.ndarray) -> Finding:
         _check_distances(distances)
         colour = np.ptp(spread_blocks(samples, 256), axis=2).mean() > 1
         _check_independence((blocks - errors)[suspects], errors[suspects], colour=colour)
+        _check_recompression(blocks[suspects], errors[suspects])
     details = {"blocks": len(blocks), "incompatible": count, "grid": [top, left]}
     return Finding(count**0.5, None, details | {"table": steps.reshape(8, 8).tolist()})
 
@@ -75,7 +77,7 @@ def _check_distances(distances: np.ndarray) -> None:
 
 def _check_independence(decoded: np.ndarray, errors: np.ndarray, *, colour: bool) -> None:
     """Raise if the changes in (n, 64) blocks follow each other, or the picture's detail."""
-    changes = (np.sign(errors) * (abs(errors) > _ROUNDED)).reshape(-1, 8, 8)
+    changes = _changes(errors).reshape(-1, 8, 8)
     counts = np.count_nonzero(changes, axis=(1, 2))
     decoded = decoded.reshape(-1, 8, 8)
     detail = decoded - _SMOOTHING @ decoded @ _SMOOTHING.T
@@ -89,6 +91,22 @@ def _check_independence(decoded: np.ndarray, errors: np.ndarray, *, colour: bool
         )
     if alike or _agree(along_detail.sum(), np.count_nonzero(along_detail)):
         raise Inapplicable("tones or sharpness were adjusted after JPEG decoding")
+
+
+def _check_recompression(blocks: np.ndarray, errors: np.ndarray) -> None:
+    """Raise if the changes are the noise of saving again at quality 100.
+
+    That leaves coefficients near whole numbers, and the changes of another block would not.
+    """
+    changes = _changes(errors)
+    control = blocks - changes + np.roll(changes, 1, axis=0)
+    own, other = (np.cos(2 * np.pi * (one @ TRANSFORM.T)).mean() for one in (blocks, control))
+    if own - other > _MOST_WHOLE:
+        raise Inapplicable("the image was saved again as a JPEG of the highest quality")
+
+
+def _changes(errors: np.ndarray) -> np.ndarray:
+    return np.sign(errors) * (abs(errors) > _ROUNDED)
 
 
 def _agree(total: float, count: float) -> bool:

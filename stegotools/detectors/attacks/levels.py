@@ -14,7 +14,7 @@ import numpy as np
 from ...costs.covers import channels, checked_pixels
 from . import Finding, Inapplicable
 
-LEVELS = 128
+LEVELS = 128  # The kernels keep one more, for clipped samples.
 ENOUGH_SAMPLES = 1 << 20  # Of one channel. With more, a cover's own bias hides what they add.
 _LEAST_SIDE = 8
 _CHANNEL_PENALTY = 0.75  # About the lead of the highest of three normal scores over their mean.
@@ -77,10 +77,10 @@ def pooled_root(
     """Pool the levels' equations `excess - slope * rate + curve * rate**2 = 0`.
 
     `scale` stands in for the slope when levels are weighted, and must not favour either sign of
-    the excess. The first and last level are left out: clipping looks like embedding there.
+    the excess. Clipped samples are left out: clipping looks like embedding.
     """
-    excess, slope, curve = (term[1:-1] for term in terms)
-    weights, rate, error = pool(excess, scale[1:-1], variance[1:-1], **errors)
+    excess, slope, curve = (term[:LEVELS] for term in terms)
+    weights, rate, error = pool(excess, scale[:LEVELS], variance[:LEVELS], **errors)
     return Estimate(rate / error, lesser_root(weights @ excess, weights @ slope, weights @ curve))
 
 

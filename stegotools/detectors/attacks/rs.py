@@ -8,7 +8,7 @@ from ...kernels import parity
 from . import Finding
 from .levels import LEVELS, Estimate, by_channel, lesser_root, pooled_root, row_step
 
-SPREAD, FLOOR = 0.1, 0.01
+SPREAD, FLOOR = 0.1, 0.03
 
 
 def rs(samples: np.ndarray, *, textbook: bool = False) -> Finding:
@@ -23,10 +23,11 @@ def rs(samples: np.ndarray, *, textbook: bool = False) -> Finding:
 
 def _estimate(plane: np.ndarray, textbook: bool) -> Estimate:
     step = 1 if textbook else row_step(plane)
-    sums = np.zeros((LEVELS, 5), np.int64)
-    parity.count_groups(plane[::step], sums)
+    sums = np.zeros((LEVELS + 1, 5), np.int64)
+    highest = np.iinfo(plane.dtype).max
+    parity.count_groups(plane[::step], highest, sums)
     if not textbook:
-        parity.count_groups(plane.T[::step], sums)
+        parity.count_groups(plane.T[::step], highest, sums)
     flipped, shifted, inverse_flipped, inverse_shifted, variance = sums.T.astype(float)
     # The paper's quadratic in z, with z = rate / (2 rate - 2) put in.
     terms = (

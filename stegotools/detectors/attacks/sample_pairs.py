@@ -8,7 +8,7 @@ from ...kernels import parity
 from . import Finding
 from .levels import LEVELS, Estimate, by_channel, lesser_root, pooled_root, row_step
 
-SPREAD, FLOOR = 0.1, 0.01
+SPREAD, FLOOR = 0.1, 0.02
 
 
 def sample_pairs(samples: np.ndarray, *, textbook: bool = False) -> Finding:
@@ -23,12 +23,13 @@ def sample_pairs(samples: np.ndarray, *, textbook: bool = False) -> Finding:
 
 def _estimate(plane: np.ndarray, textbook: bool) -> Estimate:
     step = 1 if textbook else row_step(plane)
-    counts = np.zeros((LEVELS, 12), np.int64)
-    parity.count_pairs(plane[::step, :-1], plane[::step, 1:], counts)
+    counts = np.zeros((LEVELS + 1, 12), np.int64)
+    highest = np.iinfo(plane.dtype).max
+    parity.count_pairs(plane[::step, :-1], plane[::step, 1:], highest, counts)
     if not textbook:
-        parity.count_pairs(plane[:-1:step], plane[1::step], counts)
+        parity.count_pairs(plane[:-1:step], plane[1::step], highest, counts)
     # By level, distance, whether it is odd, and whether the pair is in the papers' set Y, or X.
-    kinds = counts.reshape(LEVELS, 3, 2, 2).astype(float)
+    kinds = counts.reshape(-1, 3, 2, 2).astype(float)
     equal = kinds[:, 0].sum(axis=(1, 2))
     # Even distances add as much to X as to Y, and only noise to their difference.
     x, y = kinds[:, 1:, 0 if textbook else 1 :].sum(axis=(1, 2)).T

@@ -14,7 +14,7 @@ from . import Finding
 from .levels import ENOUGH_SAMPLES, LEVELS, Estimate, by_channel, lesser_root, pool, row_step
 from .prefixes import ENDS, band_edges, bands_of_rows, prefix_sums
 
-SPREAD, FLOOR = 0.1, 0.01
+SPREAD, FLOOR = 0.1, 0.015
 PREFIX_SPREAD, PREFIX_FLOOR = 0.2, 0.05
 
 
