@@ -15,6 +15,10 @@ import skimage.data
 from PIL import Image
 
 from stegotools import dct, kernels
+from stegotools.detectors.attacks.chi_square import chi_square
+from stegotools.detectors.attacks.sample_pairs import sample_pairs
+from stegotools.detectors.attacks.weighted_stego import weighted_stego
+from stegotools.embedding.lsb import lsbr
 from stegotools.embedding.sender import change_probabilities, simulate
 from stegotools.features.srm import maxsrmd2
 from stegotools.io.images import compress
@@ -112,6 +116,11 @@ def jpeg_features(name: str, cover: np.ndarray, **steps: object) -> tuple[Job, .
     return ours, partial(getattr(peer("sealwatch"), name).extract, pixels, **steps)
 
 
+def rate_attack(attack: Callable, name: str, cover: np.ndarray) -> tuple[Job, Job]:
+    stego = lsbr(cover, RATE * cover.size, 0)
+    return partial(attack, stego), partial(getattr(peer("sealwatch"), name).attack, stego)
+
+
 def ensemble(_: np.ndarray) -> tuple[Job, Job]:
     pairs = 2500
     vectors = np.random.default_rng(0).standard_normal((2 * pairs, 8000), np.float32)
@@ -165,6 +174,9 @@ ROWS = {
         "GFR", "sealwatch", 15, partial(jpeg_features, "gfr", quantization_steps=[2, 4, 6, 8])
     ),
     "ccpev": Row("CC-PEV", "none: a budget", 1, partial(jpeg_features, "ccpev"), budget=0.015),
+    "chi2": Row("chi-square", "sealwatch", 2, partial(rate_attack, chi_square, "chi2")),
+    "spa": Row("sample pairs", "sealwatch", 2, partial(rate_attack, sample_pairs, "spa")),
+    "ws": Row("weighted stego", "sealwatch", 2, partial(rate_attack, weighted_stego, "ws")),
     "ensemble": Row(
         "FLD ensemble, 2,500 pairs, 8,000 features, 50 x 1,000", "sealwatch", 4, ensemble
     ),

@@ -6,7 +6,16 @@ import numpy as np
 from pictures import photo
 from PIL import Image, ImageDraw, ImageFont
 
-SIZES = [(256, 256), (300, 400), (480, 640), (512, 512), (600, 800), (768, 1024), (800, 450), (1080, 1920)]
+SIZES = [
+    (256, 256),
+    (300, 400),
+    (480, 640),
+    (512, 512),
+    (600, 800),
+    (768, 1024),
+    (800, 450),
+    (1080, 1920),
+]
 
 
 def synthetic(kind, seed, inset=None):

@@ -65,7 +65,7 @@ def test_a_payload_in_one_channel_is_found(attack):
     stego[..., 2] = replaced(COLOUR[..., 2], 0.3)
     finding = attack(stego)
     assert finding.details["channel_rates"] == pytest.approx([0, 0, 0.3], abs=0.05)
-    assert finding.rate == pytest.approx(0.1, abs=0.04)
+    assert finding.rate == pytest.approx(np.mean(finding.details["channel_rates"]))
     assert finding.score > 5
 
 
