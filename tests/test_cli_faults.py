@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -138,6 +139,17 @@ def test_a_full_disk_ends_a_run_into_a_folder_at_once():
     os.symlink("/dev/full", "out/03.npy")
     assert "out/03.npy: No space left" in refusal("steg-cost covers -o out/")
     assert sorted(os.listdir("out")) == [f"0{number}.npy" for number in range(4)]
+
+
+def test_staged_files_keep_to_the_modes_and_links_in_the_folder():
+    sh("steg-cost -j 1 covers -o plain/")
+    os.mkdir("out")
+    Path("out/00.npy").touch(0o600)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other_disk:
+        os.symlink(f"{other_disk}/01.npy", "out/01.npy")
+        sh("steg-cost -j 2 covers -o out/ && diff -r plain out")
+    assert Path("out/01.npy").is_symlink()
+    assert Path("out/00.npy").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_log_that_fills_the_disk_keeps_whole_lines():

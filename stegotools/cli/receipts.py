@@ -8,10 +8,12 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_hexdigest
 
+from ..io.folders import Folder
 from ..io.items import Item, read_file
-from ..io.outputs import Outputs, file_name, path_below
+from ..io.outputs import Outputs
+from ..io.streams import checksums_of
 from .release import release
 from .tasks import loaded
 
@@ -35,10 +37,10 @@ class Receipt(NamedTuple):
 class Receipts:
     """Those of one run. `content` is that of a file which an option names."""
 
-    def __init__(self, args: Namespace, outputs: Outputs, content: bytes | None) -> None:
-        self._folder, self._tool, self._outputs = args.output, args.tool, outputs
+    def __init__(self, args: Namespace, folder: Folder, content: bytes | None) -> None:
+        self._folder, self._tool = folder, args.tool
         options = {name: value for name, value in vars(args).items() if name not in _NO_SETTINGS}
-        self._settings = _digest(release(), options, content and xxh3_128_hexdigest(content))
+        self._settings = _digest(release(), options, content and xxh3_64_hexdigest(content))
         self._due: deque[Receipt] = deque()  # For the inputs in flight.
         self.skipped = 0
 
@@ -52,22 +54,28 @@ class Receipts:
                 self._due.append(receipt)
                 yield item
 
-    def written(self, results: Iterator[list[Item]], role: str) -> Iterator[Item]:
+    def written(self, results: Iterator[list[Item]]) -> Iterator[Item]:
         """Write the results of each of those inputs, and then its receipt; yield them."""
         for group in results:
             receipt = self._due.popleft()
-            group = [self._outputs.write_item(item, self._folder, role) for item in group]
+            group = list(map(self._folder.write, group))
             if all(item.error is None for item in group):
-                files = {file_name(i, role): xxh3_128_hexdigest(i.data(role)) for i in group}
-                stored = {"version": VERSION, "work": receipt.work, "outputs": files}
-                Outputs(()).write_file(receipt.path, json.dumps(stored).encode() + b"\n")
+                self._store(receipt, group)
             yield from group
 
     def _receipt(self, item: Item) -> Receipt:
         place = _digest(self._tool, item.stem, item.label, item.variant)[:32]
-        members = {role: (m.suffix, xxh3_128_hexdigest(m.data)) for role, m in item.members.items()}
+        members = checksums_of(item), [member.suffix for member in item.members.values()]
         work = _digest(self._settings, item.history, members)
-        return Receipt(os.path.join(self._folder, FOLDER, f"{place}.json"), work)
+        return Receipt(self._folder.below(f"{FOLDER}/{place}.json"), work)
+
+    def _store(self, receipt: Receipt, results: list[Item]) -> None:
+        folder = self._folder
+        files = {folder.name_of(item): checksums_of(item)[folder.role] for item in results}
+        stored = {"version": VERSION, "work": receipt.work, "outputs": files}
+        os.makedirs(os.path.dirname(receipt.path), exist_ok=True)
+        with Outputs(()).open(receipt.path) as file:
+            file.write(json.dumps(stored).encode() + b"\n")
 
     def _redeem(self, receipt: Receipt) -> bool:
         """Tell whether its outputs are there, unchanged. If so, they count as this run's."""
@@ -75,11 +83,11 @@ class Receipts:
             stored = json.loads(_content(receipt.path))
             if (stored["version"], stored["work"]) != (VERSION, receipt.work):
                 return False
-            files = {path_below(self._folder, k): v for k, v in stored["outputs"].items()}
-            if any(xxh3_128_hexdigest(_content(path)) != files[path] for path in files):
+            files = {self._folder.below(k): v for k, v in stored["outputs"].items()}
+            if any(xxh3_64_hexdigest(_content(path)) != files[path] for path in files):
                 return False
             for path in files:
-                self._outputs.reserve(path)
+                self._folder.outputs.reserve(path)
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return False  # Whatever is wrong, doing the work again is right.
         return bool(files)

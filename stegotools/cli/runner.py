@@ -5,11 +5,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from typing import Any, BinaryIO
 
 from ..errors import StegError, UsageError
+from ..io.folders import Folder
 from ..io.inputs import STDIN, Inputs, operands_from
 from ..io.items import Item, fraction_of
 from ..io.outputs import Outputs, is_folder
@@ -77,7 +79,7 @@ class Run(ExitStack):
 
     def map(self, task: Task, items: Iterator[Item] | None = None) -> Iterator[Item]:
         """Yield the task's results in input order. An item that it fails on becomes a record."""
-        return chain.from_iterable(self._results(task, items, lend=False))
+        return chain.from_iterable(self._results(task, items))
 
     def produce(
         self,
@@ -92,14 +94,18 @@ class Run(ExitStack):
 
         `watch` sees the results pass. `option_content` is that of a file which the task uses.
         """
-        if not self.args.resume:
-            self.write(watch(chain.from_iterable(self._results(task, items, lend=True))), role)
+        folder = None
+        if is_folder(self.args.output):
+            folder = self.enter_context(closing(Folder(self.args.output, role, self.outputs)))
+        results = partial(self._results, task, lend=True, folder=folder)
+        if not (folder and self.args.resume):
+            self.write(watch(chain.from_iterable(results(items))), role)
             return
         from .receipts import Receipts
 
-        receipts = Receipts(self.args, self.outputs, option_content)
-        results = self._results(task, receipts.unfinished(items or self.items()), lend=True)
-        for _ in self.reported(receipts.written(results, role)):
+        receipts = Receipts(self.args, folder, option_content)
+        unfinished = receipts.unfinished(items or self.items())
+        for _ in self.reported(receipts.written(results(unfinished))):
             pass
         if receipts.skipped and not self.args.quiet:
             say(self.args.tool, f"inputs that were already done: {receipts.skipped}")
@@ -126,7 +132,7 @@ class Run(ExitStack):
         """Write plain files into a folder, one plain file, or a stream, as the contract says."""
         output = self.args.output
         if is_folder(output):
-            for _ in self.reported(self.outputs.write_item(item, output, role) for item in items):
+            for _ in self.reported(map(Folder(output, role, self.outputs).write, items)):
                 pass
             return
         count, items = ahead(items, 1)
@@ -166,9 +172,9 @@ class Run(ExitStack):
         return 1 if self.failures else 0
 
     def _results(
-        self, task: Task, items: Iterator[Item] | None, *, lend: bool
+        self, task: Task, items: Iterator[Item] | None, **options: Any
     ) -> Iterator[list[Item]]:
-        results = results_of(task, items or self.items(), self.args, lend=lend)
+        results = results_of(task, items or self.items(), self.args, **options)
         return self.enter_context(closing(results))
 
     def _progress_bar(self, done: int) -> Any:

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError, reason_for
+from ..io.folders import Folder
 from ..io.items import Item, Member
 from . import say
 from .options import STAYS_HERE
@@ -22,18 +23,24 @@ Task = Callable[[Item], list[Item]]
 
 
 def results_of(
-    task: Task, items: Iterator[Item], args: Namespace, *, lend: bool = False
+    task: Task,
+    items: Iterator[Item],
+    args: Namespace,
+    *,
+    lend: bool = False,
+    folder: Folder | None = None,
 ) -> Generator[list[Item], None, None]:
     """Yield each item's results in input order. One that the task fails on becomes a record.
 
     With `lend`, members may be views of a worker's memory that hold only until the next item.
+    Forked workers stage their results in the `folder` instead, if there is one.
     """
     faults: list[Exception] = []
     jobs, items = ahead(_until_fault(items, faults), 1 if args.scheduler else args.jobs)
-    function = partial(_guarded, task)
+    function: Task = partial(_guarded, task)
     if jobs > (0 if args.scheduler else 1):
         if lend:
-            function = partial(_ready_to_write, function)
+            function = _ready_to_write(function, None if args.scheduler else folder)
         if args.scheduler:
             items = _until_fault(map(_ready_to_send, items), faults)
         with closing(open_pool(function, args, jobs, lend=lend)) as pool:
@@ -93,18 +100,21 @@ def _ready_to_send(item: Item) -> Item:
     return loaded(item)
 
 
-def _ready_to_write(task: Task, item: Item) -> list[Item]:
+def _ready_to_write(task: Task, folder: Folder | None) -> Task:
     """Leave the one process that writes nothing to do with a member's bytes but pass them on."""
     from pickle import PickleBuffer
 
     from ..io.streams import checksums_of
 
-    def ready(result: Item) -> Item:
-        lend: Any = PickleBuffer
-        members = {role: Member(m.suffix, lend(m.data)) for role, m in result.members.items()}
-        return result._replace(members=members, checksums=checksums_of(result))
+    lend: Any = PickleBuffer
 
-    return list(map(ready, task(item)))
+    def ready(result: Item) -> Item:
+        checksums = checksums_of(result)
+        result = folder.stage(result) if folder else result
+        members = {role: Member(m.suffix, lend(m.data)) for role, m in result.members.items()}
+        return result._replace(members=members, checksums=checksums)
+
+    return lambda item: list(map(ready, task(item)))
 
 
 def _size(item: Item) -> int:

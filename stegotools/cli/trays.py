@@ -9,7 +9,7 @@ from typing import Any
 from ..io.scratch import scratch_file
 from .batches import BATCH_BYTES
 
-_LARGE = 4 * BATCH_BYTES
+_SIZE = 4 * BATCH_BYTES  # Only the pages that are used take memory.
 
 
 class Tray:
@@ -17,7 +17,7 @@ class Tray:
 
     def __init__(self) -> None:
         self.file = scratch_file()
-        self.file.truncate(1)
+        self.file.truncate(_SIZE)
         self._memory = mmap.mmap(self.file.fileno(), 0)
 
     def put(self, value: object, start: int, *, lend: bool = False) -> int:
@@ -31,12 +31,11 @@ class Tray:
         writer = SimpleNamespace(write=body.append)
         pickle.dump(value, writer, 5, buffer_callback=lent.append if lend else None)
         sizes = pickle.dumps([buffer.raw().nbytes for buffer in lent])
-        room = min(len(self._memory), self._memory.size())
         chunks: list[Any] = [sizes, *lent, *body]
         for chunk in chunks:
             view = pickle.PickleBuffer(chunk).raw()
             # Pages in use are written fastest through the map, and new ones through the file.
-            if start + len(view) <= room:
+            if start + len(view) <= _SIZE:
                 self._memory[start : start + len(view)] = view
                 start += len(view)
                 continue
@@ -47,12 +46,9 @@ class Tray:
 
     def get(self, start: int) -> Any:
         """Return the value that one of this program's own processes stored there."""
-        # A map of its own for a large value, whose pages then leave the process with it.
         memory = self._memory
-        if len(memory) != memory.size():
+        if memory.size() > _SIZE:  # A map of its own, whose pages leave the process with the value.
             memory = mmap.mmap(self.file.fileno(), 0)
-            if len(memory) <= _LARGE:
-                self._memory = memory
         memory.seek(start)
         sizes = pickle.load(memory)
         rest, lent = memoryview(memory)[memory.tell() :], []
@@ -63,5 +59,5 @@ class Tray:
 
     def clear(self) -> None:
         """Give back the memory that a large image took."""
-        if self._memory.size() > _LARGE:
-            self.file.truncate(1)
+        if self._memory.size() > _SIZE:
+            self.file.truncate(_SIZE)

@@ -36,7 +36,8 @@ class Item(NamedTuple):
     result: dict[str, Any] | None = None  # For tools that write JSON Lines.
     notice: str | None = None  # For standard error.
     skipped: str | None = None  # Why a file that must be accounted for is not examined.
-    checksums: list[str] | None = None  # Of the members, from a worker to the writer of a stream.
+    checksums: dict[str, str] | None = None  # By role, from a worker to the writer.
+    staged: str | None = None  # The file that holds its output, from a worker to the writer.
 
     @classmethod
     def named(cls, name: str, relative: str, **fields: Any) -> "Item":

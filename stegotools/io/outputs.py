@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import BinaryIO
 
-from ..errors import StegError, UsageError, about, reason_for
+from ..errors import UsageError, about
 from .inputs import STDIN
-from .items import Item, read_file
+from .items import read_file
 
 STDOUT = "-"
 
@@ -46,31 +46,38 @@ class Outputs:
             if is_folder(path):
                 raise UsageError("this output is one file: name it, not a folder")
             existing = _status(path)
-            is_special = existing and not stat.S_ISREG(existing.st_mode)  # /dev/null, or a FIFO.
+            is_special = _is_special(existing)
             target = path if is_special else self._claim(path, existing)
         try:
-            mode = self._mode & existing.st_mode if existing else self._mode
+            mode = existing.st_mode if existing else 0o666
             with open(path, "wb") if is_special else self._aside(target, mode, log) as file:
                 yield _not_a_terminal(file, binary)
         except OSError:
             with about(path):
                 raise
 
-    def write_file(self, path: str, data: bytes) -> None:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with self.open(path) as file:
-            file.write(data)
+    def create(self, path: str, mode: int = 0o666) -> BinaryIO:
+        """Open a new file with no more permissions than `mode` and this run's outputs have."""
+        return open(path, "xb", opener=lambda p, flags: os.open(p, flags, mode & self._mode))
 
-    def write_item(self, item: Item, folder: str, role: str) -> Item:
-        """Write the item's `role` as a plain file; return the item, failed if that failed."""
-        try:
-            if item.error is None:
-                self.write_file(path_below(folder, file_name(item, role)), item.data(role))
-        except (ValueError, OSError) as error:
-            if getattr(error.__cause__ or error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                raise  # Every later item would be computed in vain.
-            return item.failed(reason_for(error))
-        return item
+    def adopt(self, finished: str, path: str) -> None:
+        """Make a file from `create` the output `path`."""
+        existing = _status(path)
+        if not _is_special(existing):
+            with about(path):
+                target = self._claim(path, existing)
+                if existing:
+                    os.chmod(finished, os.stat(finished).st_mode & existing.st_mode)
+                try:
+                    self._publish(finished, target)
+                    return
+                except OSError as error:
+                    if error.errno != errno.EXDEV:  # A link or a mount leads to another disk.
+                        raise
+            self._opened.remove(target)
+        with self.open(path) as file:
+            file.write(read_file(finished))
+        os.unlink(finished)
 
     def reserve(self, path: str) -> None:
         """Check a path that the run will write many times, and keep other outputs from it."""
@@ -79,9 +86,9 @@ class Outputs:
 
     @contextmanager
     def _aside(self, target: str, mode: int, log: bool) -> Iterator[BinaryIO]:
-        temporary = os.path.join(os.path.dirname(target), f".steg-{os.urandom(8).hex()}")
+        temporary = hidden_name(os.path.dirname(target))
         try:
-            with open(temporary, "xb", opener=lambda p, flags: os.open(p, flags, mode)) as file:
+            with self.create(temporary, mode) as file:
                 yield file
             self._publish(temporary, target)
         except BaseException:
@@ -112,6 +119,15 @@ def is_folder(path: str | None) -> bool:
     return path is not None and path != STDOUT and (path.endswith("/") or os.path.isdir(path))
 
 
+def hidden_name(folder: str) -> str:
+    return os.path.join(folder, f".steg-{os.urandom(8).hex()}")
+
+
+def _is_special(status: os.stat_result | None) -> bool:
+    """Tell whether a file is written in place, as /dev/null and a FIFO are."""
+    return status is not None and not stat.S_ISREG(status.st_mode)
+
+
 def _status(path: str | int) -> os.stat_result | None:
     try:
         return os.stat(path)
@@ -135,15 +151,3 @@ def _link(temporary: str, target: str) -> None:
         if not filecmp.cmp(temporary, target, shallow=False):
             raise FileExistsError(errno.EEXIST, "exists, with other content") from None
     os.unlink(temporary)
-
-
-def file_name(item: Item, role: str) -> str:
-    """Return the path of an item's output below the folder."""
-    suffix = item.members[role].suffix
-    return item.stem.removesuffix(suffix) + suffix
-
-
-def path_below(folder: str, relative: str) -> str:
-    if relative.startswith("/") or ".." in relative.split("/") or "\0" in relative:
-        raise StegError("the item's path leads out of the output folder")
-    return os.path.join(folder, relative)

@@ -39,7 +39,7 @@ def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
             "version": VERSION,
             **{field: getattr(item, field) for field in _TEXT_FIELDS + _OPTIONAL_FIELDS},
             "history": item.history,
-            "members": dict(zip(members, item.checksums or checksums_of(item), strict=True)),
+            "members": dict(zip(members, checksums_of(item).values(), strict=True)),
         }
         _write_member(file, f"{count:06}.item.json", json.dumps(description).encode())
         for name, data in members.items():
@@ -49,8 +49,9 @@ def write_stream(items: Iterable[Item], file: BinaryIO) -> None:
     file.write(bytes(2 * _BLOCK))
 
 
-def checksums_of(item: Item) -> list[str]:
-    return [xxh3_64_hexdigest(member.data) for member in item.members.values()]
+def checksums_of(item: Item) -> dict[str, str]:
+    """Return the members' hashes by role, unless a worker has already found them."""
+    return item.checksums or {role: xxh3_64_hexdigest(m.data) for role, m in item.members.items()}
 
 
 def read_stream(head: bytes, file: BinaryIO, suffixes: frozenset[str] | None) -> Iterator[Item]:

@@ -1,0 +1,68 @@
+"""-o DIR/: one plain file for each item."""
+
+import errno
+import os
+from contextlib import suppress
+
+from ..errors import StegError, reason_for
+from .items import Item, Member
+from .outputs import Outputs, hidden_name
+
+
+class Folder:
+    """Takes the member `role` of each item.
+
+    Workers may `stage` the bytes side by side. One process then gives the files their names, in
+    input order, so that which of two items gets a path does not depend on the workers.
+    """
+
+    def __init__(self, path: str, role: str, outputs: Outputs) -> None:
+        self.path, self.role, self.outputs = path, role, outputs
+        self._stage = hidden_name(path)
+
+    def name_of(self, item: Item) -> str:
+        suffix = item.members[self.role].suffix
+        return item.stem.removesuffix(suffix) + suffix
+
+    def below(self, name: str) -> str:
+        if name.startswith("/") or ".." in name.split("/") or "\0" in name:
+            raise StegError("the item's path leads out of the output folder")
+        return os.path.join(self.path, name)
+
+    def stage(self, item: Item) -> Item:
+        """Return the item without its bytes, which are now in a hidden file."""
+        if item.error is not None:
+            return item
+        path = hidden_name(self._stage)
+        with suppress(OSError):  # `write` then meets the same fault, and reports it.
+            os.makedirs(self._stage, exist_ok=True)
+            with self.outputs.create(path) as file:
+                file.write(item.data(self.role))
+            members = {role: Member(member.suffix, b"") for role, member in item.members.items()}
+            return item._replace(members=members, staged=path)
+        return item
+
+    def write(self, item: Item) -> Item:
+        """Return the item, failed if it cannot be written."""
+        if item.error is not None:
+            return item
+        try:
+            path = self.below(self.name_of(item))
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            if item.staged:
+                self.outputs.adopt(item.staged, path)
+            else:
+                with self.outputs.open(path) as file:
+                    file.write(item.data(self.role))
+        except (ValueError, OSError) as error:
+            if getattr(error.__cause__ or error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise  # Every later item would be computed in vain.
+            return item.failed(reason_for(error))
+        return item
+
+    def close(self) -> None:
+        """Remove what was staged in vain. The workers must have ended."""
+        if os.path.isdir(self._stage):
+            import shutil
+
+            shutil.rmtree(self._stage, ignore_errors=True)
