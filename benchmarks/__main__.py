@@ -6,6 +6,8 @@ from importlib import import_module
 
 PARTS = {
     "commands": "commands",
+    "cluster": "cluster",
+    "stream": "stream",
     "coding-loss": "coding_loss",
     "design": "design",
     "submatrices": "submatrices",

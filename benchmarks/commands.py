@@ -39,8 +39,10 @@ LARGE, HUGE = (3000, 4000), (9488, 12648)  # 12 and 120 megapixels.
 _WATCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+subprocess.run(sys.argv[2:], check=True)
+figures = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+with open(sys.argv[1], "w") as file:
+    print(*figures, file=file)
 """
 
 
@@ -58,13 +60,33 @@ def run(command: str) -> None:
     subprocess.run(command.split(), check=True, stdout=subprocess.DEVNULL)
 
 
+@contextlib.contextmanager
+def in_scratch() -> Iterator[None]:
+    """Work in a temporary folder, with this environment's tools."""
+    os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        yield
+
+
+def watched(command: str, path: str) -> list[str]:
+    """Return the arguments that run a command and leave its figures in a file."""
+    return [sys.executable, "-S", "-c", _WATCHER, path, *command.split()]
+
+
+def watcher_figures(path: str) -> tuple[float, float]:
+    """Return the time in seconds, and the most memory in MB of any one process."""
+    seconds, peak = map(float, Path(path).read_text().split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def watch(command: str, repeats: int) -> tuple[float, float]:
-    """Return the least time in seconds, and the most memory in MB of any one process."""
-    arguments = [sys.executable, "-S", "-c", _WATCHER, *command.split()]
-    times, peaks = np.array(
-        [subprocess.check_output(arguments, text=True).split() for _ in range(repeats)], float
-    ).T
-    return times.min(), peaks.max() * (1 if sys.platform == "darwin" else 1024) / 1e6
+    """Return the least time and the most memory of several runs."""
+    figures = []
+    for _ in range(repeats):
+        subprocess.run(watched(command, "figures"), check=True, stdout=subprocess.DEVNULL)
+        figures.append(watcher_figures("figures"))
+    times, peaks = zip(*figures, strict=True)
+    return min(times), max(peaks)
 
 
 def save_photo(name: str, shape: tuple[int, int], *, grey: bool = False) -> str:
@@ -162,7 +184,7 @@ def huge_images(repeats: int) -> Iterator[Figure]:
 def print_figure(figure: Figure) -> None:
     title, value, unit, most, least = figure
     bound = f"at least {least}" if least else f"at most {most}"
-    met = least <= value <= most
+    met = value >= least if least else value <= most
     judged = (bound + unit, verdict(met)) if least or most < math.inf else ("", "")
     print_row(title, f"{value:.{0 if value >= 100 else 2}f}{unit}", *judged)
 
@@ -186,9 +208,8 @@ def main() -> None:
     if options.huge:
         parts.append(huge_images(options.repeats))
 
-    os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     print_header("figure", "measured", "target", "result")
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+    with in_scratch():
         for part in parts:
             for figure in part:
                 print_figure(figure)
