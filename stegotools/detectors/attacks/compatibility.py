@@ -89,7 +89,7 @@ def _check_independence(decoded: np.ndarray, errors: np.ndarray, *, colour: bool
         alike = _agree(
             (changes.sum(axis=(1, 2)) ** 2 - counts).sum() / 2, counts @ (counts - 1) / 2
         )
-    if alike or _agree(along_detail.sum(), np.count_nonzero(along_detail)):
+    if alike or _agree(along_detail.sum(), abs(along_detail).sum()):
         raise Inapplicable("tones or sharpness were adjusted after JPEG decoding")
 
 
