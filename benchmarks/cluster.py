@@ -5,6 +5,7 @@ import filecmp
 import os
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,15 +28,13 @@ class Usage(NamedTuple):
     scheduler: float
 
 
-def measure(cluster: Loopback, *arguments: str) -> Usage:
+def measure(*command: str, scheduler: psutil.Process | None = None) -> Usage:
     def now() -> Usage:
-        own, scheduler = os.times(), psutil.Process(cluster.scheduler.pid).cpu_times()
-        return Usage(
-            time.perf_counter(), own.children_user + own.children_system, sum(scheduler[:2])
-        )
+        own, theirs = os.times(), scheduler.cpu_times()[:2] if scheduler else ()
+        return Usage(time.perf_counter(), own.children_user + own.children_system, sum(theirs))
 
     before = now()
-    subprocess.run([*COMMAND, *arguments], check=True)
+    subprocess.run(command, check=True)
     return Usage(*(end - start for start, end in zip(before, now(), strict=True)))
 
 
@@ -44,27 +43,24 @@ def report(count: int, repeats: int) -> None:
     os.mkdir("covers")
     for number in range(count):
         os.link(image, f"covers/{number}.png")
+    # Before the cluster starts, which takes processor time even when it is idle.
+    here = min(measure(*COMMAND, "-j", "2", "covers", "-o", "here.tar") for _ in range(repeats))
     with Loopback(Path.cwd()) as cluster:
         for _ in range(2):
             cluster.add_worker("--nthreads", "1")
         cluster.wait_for_workers(2)
-        remote = "--scheduler", cluster.address
-        turns = [
-            (
-                measure(cluster, "-j", "2", "covers", "-o", "here.tar"),
-                measure(cluster, *remote, "covers", "-o", "there.tar"),
-                measure(cluster, *remote, image, "-o", "one.tar"),
-            )
-            for _ in range(repeats)
-        ]
+        timed = partial(measure, scheduler=psutil.Process(cluster.scheduler.pid))
+        remote = partial(timed, *COMMAND, "--scheduler", cluster.address)
+        one = min(remote(image, "-o", "one.tar") for _ in range(repeats))
+        there = min(remote("covers", "-o", "there.tar") for _ in range(repeats))
+        idle = timed("sleep", "4")
     if not filecmp.cmp("here.tar", "there.tar", shallow=False):
         raise SystemExit("the cluster's output differs")
-    here, there, one = map(min, zip(*turns, strict=True))
 
     seconds = {
         "workers": here.command / count,
         "client": (there.command - one.command) / count,
-        "scheduler": (there.scheduler - one.scheduler) / count,
+        "scheduler": (there.scheduler - there.wall * idle.scheduler / idle.wall) / count,
     }
     sent, received = os.path.getsize(image), os.path.getsize("there.tar") / count
     print_header("figure", "measured", "target", "result")

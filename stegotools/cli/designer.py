@@ -39,7 +39,9 @@ class Covers:
         self._trials: dict[int, Trial] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Covers, ([item.loaded() for item in self._items], self._args, self._model)
+        items = (item.loaded() for item in self._items)
+        images = [item._replace(members={"image": item.members["image"]}) for item in items]
+        return Covers, (images, self._args, self._model)
 
     def trial(self, place: int) -> Trial:
         if place not in self._trials:
