@@ -18,6 +18,7 @@ from stegotools.io.arrays import (
     encode_archive,
     encode_array,
 )
+from stegotools.io.folders import Folder
 from stegotools.io.items import Item, Member
 from stegotools.io.outputs import Outputs
 from stegotools.io.signatures import IMAGE_SUFFIXES
@@ -167,7 +168,7 @@ def test_no_name_or_stem_leads_out_of_the_output_folder(tmp_path):
     paths = ["../up", "a/../../up", f"{tmp_path}/up", "a\0b"]
     own = unpacked(packed(THREE[0]._replace(stem=path) for path in paths))
     other = unpacked(foreign({"../b.png": b"1", "a/../../c.png": b"1", f"{tmp_path}/d.png": b"1"}))
-    written = [Outputs(()).write_item(item, str(tmp_path / "out"), "image") for item in own + other]
+    written = map(Folder(str(tmp_path / "out"), "image", Outputs(())).write, own + other)
     assert [item.error is None for item in written] == [False] * 4 + [True] * 3
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
