@@ -1,6 +1,7 @@
 """The commands. Each module has `parser()`, and `run(args)`, which alone imports NumPy."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -70,6 +71,13 @@ def _run(tool: str) -> int:
     return module.run(args)
 
 
+class _Interruptible(io.FileIO):
+    """A buffered read loops in C, deaf to a signal that comes between two of its system calls."""
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        return super().readinto(buffer)
+
+
 def _unwind_on_signals() -> None:
     """Let each request to end raise KeyboardInterrupt, so that temporary files and workers go."""
     import signal
@@ -87,6 +95,7 @@ def _unwind_on_signals() -> None:
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, interrupt)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would hide how a worker ended.
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(_Interruptible(0, closefd=False)))
 
 
 def _die_by(signal_name: str) -> None:

@@ -201,5 +201,5 @@ def write_line(file: BinaryIO, record: dict[str, Any]) -> None:
 
 
 def _is_text(data: bytes) -> bool:
-    text = data.decode(errors="surrogateescape")
+    text = str(data, errors="surrogateescape")
     return text.translate({9: None, 10: None, 13: None}).isprintable()  # Tabs and line ends.

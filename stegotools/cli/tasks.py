@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import UsageError, reason_for
 from ..io.folders import Folder
@@ -32,7 +32,7 @@ def results_of(
 ) -> Generator[list[Item], None, None]:
     """Yield each item's results in input order. One that the task fails on becomes a record.
 
-    With `lend`, members may be views of a worker's memory that hold only until the next item.
+    With `lend`, members may be views that hold only until the next item.
     Forked workers stage their results in the `folder` instead, if there is one.
     """
     faults: list[Exception] = []
@@ -45,6 +45,8 @@ def results_of(
             items = _until_fault(map(_ready_to_send, items), faults)
         with closing(open_pool(function, args, jobs, lend=lend)) as pool:
             yield from pool.map(items, lost=lambda item, why: [item.failed(why)], weigh=_size)
+    elif lend:
+        yield from chain.from_iterable(map(_lent, map(function, items)))
     else:
         yield from map(function, items)
     for fault in faults:
@@ -100,19 +102,31 @@ def _ready_to_send(item: Item) -> Item:
     return loaded(item)
 
 
+def _lent(results: list[Item]) -> Iterator[list[Item]]:
+    """The writer's loops would keep one image's bytes while the next is worked on."""
+    results = [_wrapped(result, memoryview) for result in results]
+    yield results
+    for result in results:
+        for member in result.members.values():
+            cast(memoryview, member.data).release()
+
+
+def _wrapped(item: Item, kind: type, **fields: Any) -> Item:
+    members = {role: Member(m.suffix, kind(m.data)) for role, m in item.members.items()}
+    return item._replace(members=members, **fields)
+
+
 def _ready_to_write(task: Task, folder: Folder | None) -> Task:
     """Leave the one process that writes nothing to do with a member's bytes but pass them on."""
     from pickle import PickleBuffer
 
     from ..io.streams import checksums_of
 
-    lend: Any = PickleBuffer
-
     def ready(result: Item) -> Item:
         checksums = checksums_of(result)
-        result = folder.stage(result) if folder else result
-        members = {role: Member(m.suffix, lend(m.data)) for role, m in result.members.items()}
-        return result._replace(members=members, checksums=checksums)
+        return _wrapped(
+            folder.stage(result) if folder else result, PickleBuffer, checksums=checksums
+        )
 
     return lambda item: list(map(ready, task(item)))
 

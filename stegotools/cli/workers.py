@@ -107,8 +107,9 @@ class Forks(Pool):
     def _fork(self) -> None:
         hand, (replies, reply) = mmap.mmap(-1, _RECORD.size), os.pipe()
         # Ctrl-C must find neither a child that still acts as its parent, nor one that is unknown.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
         try:
+            signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
             if not (pid := os.fork()):
                 _and_exit(lambda: self._serve(hand, reply, mask))
             self._workers[replies] = Worker(pid, hand)
