@@ -1,6 +1,7 @@
 """Print how many 256x256 images a second cnn and srnet train on and score, side by side."""
 
 import json
+import os
 import time
 from collections.abc import Callable
 
@@ -10,6 +11,7 @@ import torch
 from stegotools.detectors.networks import Example
 from stegotools.detectors.networks.batches import Pairs
 from stegotools.detectors.networks.devices import choose_device
+from stegotools.detectors.networks.frozen import freeze
 from stegotools.detectors.networks.scoring import score_image
 from stegotools.detectors.networks.steps import Stepper, logits
 from stegotools.detectors.networks.weights import new_network
@@ -38,14 +40,14 @@ def speeds(name: str, device: torch.device) -> dict[str, int]:
     steps = 8 if device.type == "cuda" else 1
     training = images_a_second(lambda: stepper.run(steps, [1e-4] * 2, 1), 2 * PAIRS * steps)
     network.eval()
-    return {
-        "train": training,
-        "score_batched": images_a_second(lambda: logits(network, batch).cpu(), 2 * PAIRS),
-        "score_alone": images_a_second(lambda: score_image(network, covers[0]), 1),
-    }
+    batched = images_a_second(lambda: logits(network, batch).cpu(), 2 * PAIRS)
+    freeze(network)
+    alone = images_a_second(lambda: score_image(network, covers[0]), 1)
+    return {"train": training, "score_batched": batched, "score_alone": alone}
 
 
 if __name__ == "__main__":
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # As the commands do.
     torch.backends.cudnn.benchmark = True
     for learner in ("cnn", "srnet"):
         print(json.dumps({"learner": learner, **speeds(learner, choose_device())}), flush=True)

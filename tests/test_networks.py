@@ -16,6 +16,7 @@ torch = pytest.importorskip("torch")
 
 from stegotools.detectors.networks import filters, training, weights  # noqa: E402
 from stegotools.detectors.networks.batches import Example, Pairs  # noqa: E402
+from stegotools.detectors.networks.frozen import freeze  # noqa: E402
 from stegotools.detectors.networks.scoring import score_image, scorer  # noqa: E402
 from stegotools.detectors.networks.steps import estimate_statistics  # noqa: E402
 from stegotools.detectors.networks.training import Plan, train_network  # noqa: E402
@@ -289,3 +290,22 @@ def test_wrong_models_and_images_are_refused():
         scorer(Model("cnn", settings, arrays))(photo(channels=3))
     with pytest.raises(StegError, match="weights of a srnet"):
         scorer(Model("srnet", settings, arrays))
+
+
+@on_each_device
+@pytest.mark.parametrize("name", ["cnn", "cnnplain", "srnet", "rcn"])
+def test_a_frozen_network_scores_as_before_however_often_it_is_used(name, device):
+    network = random_network(name)
+    images = [photo(48, 56 + seed % 2, seed=seed)[..., None] for seed in range(4)]
+    before = [score_image(network, image) for image in images]
+    network = freeze(network.to(device))
+    first, *later = ([score_image(network, image) for image in images] for _ in range(3))
+    assert first == pytest.approx(before, rel=1e-3, abs=1e-4)
+    assert later == [first, first]
+
+
+def test_the_kernels_of_rcn_learn_but_stay_blind_to_brightness():
+    network = random_network("rcn")
+    network(torch.from_numpy(photo(48, 56).astype("f4"))[None, None]).sum().backward()
+    gradient = network.features[0].kernels.grad
+    assert gradient.sum((2, 3)).abs().max() < 1e-4 * gradient.abs().max()

@@ -11,12 +11,13 @@ from ..model import Model
 from ..scoring import finite_score
 from .base import Network
 from .devices import choose_device
+from .frozen import freeze
 from .weights import load_network
 
 
 def scorer(model: Model, *, device: str | None = None) -> Callable[[np.ndarray], float]:
     """Return the function that scores grey levels (H, W[, C]): above 0 means stego."""
-    network = load_network(model, choose_device(device))
+    network = freeze(load_network(model, choose_device(device)))
     channels, threshold = model.settings["channels"], model.settings.get("threshold")
     if not isinstance(threshold, float):
         raise StegError("the model has no threshold")
