@@ -5,21 +5,23 @@ from .errors import StegError
 
 __version__ = "0.1.0"
 
-_METHODS = [
-    registry.COSTS,
-    registry.SIDE_INFORMED,
-    registry.SCHEMES,
-    registry.MEASURES,
-    registry.FEATURES,
-    registry.LEARNERS,
-]
+_METHODS = (
+    *registry.COSTS.values(),
+    *registry.SIDE_INFORMED.values(),
+    *registry.SCHEMES.values(),
+    *registry.MEASURES.values(),
+    *registry.FEATURES.values(),
+    *registry.LEARNERS.values(),
+    *registry.ATTACKS.values(),
+)
 _MODULES = {
-    **{method.attribute: method.module for table in _METHODS for method in table.values()},
+    **{method.attribute: method.module for method in _METHODS},
     "change_probabilities": "embedding.sender",
     "simulate": "embedding.sender",
     "capacity": "embedding.message",
     "hide": "embedding.message",
     "reveal": "embedding.message",
+    "triage_file": "triage.battery",
     "read_image": "io.images",
 }
 __all__ = ["StegError", *_MODULES]

@@ -131,6 +131,12 @@ def table_scale(table: np.ndarray) -> float:
     return float(np.interp(table_row(table, 8).clip(max=255).sum(), sums, scales))
 
 
+def quality(table: np.ndarray) -> int:
+    """Return the quality, from 1 to 100, whose table in libjpeg is about as coarse."""
+    scale = table_scale(table)
+    return round(50 / scale if scale > 1 else 100 - 50 * scale)
+
+
 @cache
 def _standard_tables() -> tuple[np.ndarray, np.ndarray]:
     """Return the scales of libjpeg's baseline tables and the sums of their steps, finest first."""

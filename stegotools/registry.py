@@ -54,6 +54,18 @@ class Method:
         return Method(path, self.takes, self.summary, *self.options, carries=self.carries, **fixed)
 
 
+class Attack(Method):
+    """A test that needs no training. It `takes` "pixel", "jpeg", or any "file".
+
+    `finds` words an alarm, from the fields of the test's record. A default test has a `share` of
+    the false alarms on its kind of image; a test of the file states a fact, and needs none.
+    """
+
+    def __init__(self, path: str, takes: str, summary: str, finds: str, share: float = 0) -> None:
+        super().__init__(f"detectors.attacks.{path}", takes, summary)
+        self.finds, self.share = finds, share
+
+
 # Families of cost functions, whose parameters steg-design learns. Each is also one of the COSTS.
 _LINES, _BLOCKS = "costs.differences:Differences", "costs.interblock:Interblock"
 COST_MODELS = {
@@ -204,6 +216,80 @@ FEATURES = {
     ),
     "gfr": Method("features.gfr:gfr", "jpeg", "GFR, 17,000 values (Song and others 2015)", "table"),
 }
+
+_REPLACEMENT = "LSB replacement at about {rate:.2f} bits per sample"
+ATTACKS = {
+    "ws": Attack(
+        "weighted_stego:weighted_stego",
+        "pixel",
+        "weighted stego (Ker, Boehme 2008)",
+        _REPLACEMENT,
+        0.5,
+    ),
+    "wssequential": Attack(
+        "weighted_stego:weighted_stego_sequential",
+        "pixel",
+        "weighted stego for a message at the start (Ker 2007)",
+        f"sequential {_REPLACEMENT}",
+        0.34,
+    ),
+    "spa": Attack(
+        "sample_pairs:sample_pairs",
+        "pixel",
+        "sample pairs (Dumitrescu, Wu, Wang 2003)",
+        _REPLACEMENT,
+        0.02,
+    ),
+    "rs": Attack(
+        "rs:rs",
+        "pixel",
+        "regular and singular groups (Fridrich, Goljan, Du 2001)",
+        _REPLACEMENT,
+        0.02,
+    ),
+    "chisquare": Attack(
+        "chi_square:chi_square",
+        "pixel",
+        "equalised pairs of values (Westfeld, Pfitzmann 1999)",
+        f"sequential {_REPLACEMENT}",
+        0.02,
+    ),
+    "compatibility": Attack(
+        "compatibility:compatibility",
+        "pixel",
+        "changes to a decoded JPEG (Fridrich, Goljan, Du 2001)",
+        "a decoded JPEG whose pixels were changed",
+        0.1,
+    ),
+    "jpegscreen": Attack(
+        "jpeg_screen:jpeg_screen",
+        "jpeg",
+        "a trained detector of Steghide, OutGuess, F5, nsF5 and Jsteg",
+        "embedding, most like {tool}",
+        0.8,
+    ),
+    "histogram": Attack(
+        "histogram:histogram",
+        "jpeg",
+        "the histogram attack on Jsteg",
+        "Jsteg at about {rate:.2f} bits per non-zero AC coefficient",
+        0.1,
+    ),
+    "calibration": Attack(
+        "calibration:calibration",
+        "jpeg",
+        "the calibration attack on F5 (Fridrich, Goljan, Hogea 2002)",
+        "F5 at about {rate:.2f} bits per non-zero AC coefficient",
+        0.1,
+    ),
+    "appended": Attack(
+        "appended:appended",
+        "file",
+        "data after the end of the image",
+        "{score:.0f} bytes after the end of the image",
+    ),
+}
+DEFAULT_FALSE_ALARM = 0.01
 
 # A learner's module also has `scorer(model)`, which returns the function that scores one input.
 LEARNERS = {

@@ -46,10 +46,11 @@ def patched(tool, code):
         "steg-prepare --jpeg 80 {0} covers | steg-cost {0} | steg-embed --rate 0.2 --pairs {0}"
         " | steg-features -m dctr {0}",
         f"steg-detect --model {SAMPLES}/ensemble.model {{0}} covers",
+        "steg-detect {0} covers photo.jpg note.txt",
         "steg-rank {0} covers",
         "steg-embed --capacity {0} covers absent.png",
     ],
-    ids=["pipeline", "detect", "rank", "capacity"],
+    ids=["pipeline", "detect", "triage", "rank", "capacity"],
 )
 def test_the_output_is_that_of_one_job(cluster, line):
     Path("covers/cut.jpg").write_bytes(Path("photo.jpg").read_bytes()[:2000])

@@ -183,3 +183,22 @@ def test_other_programs_verdicts_are_scored():
 def test_the_roc_is_drawn():
     sh("steg-score --plot roc.png verdicts")
     assert Image.open("roc.png").size == (720, 720)
+
+
+def test_a_model_declines_images_unlike_its_own_also_from_their_features():
+    Path("other").mkdir()
+    pictures = {"flat": np.full((64, 80), 255, "u1"), "large": photo(200, 200)}
+    for name, samples in (pictures | {"colour": photo(channels=3), "own": photo(seed=99)}).items():
+        Path(f"other/{name}.png").write_bytes(encoded(samples))
+    for command in (f"{DETECT} other", f"steg-features -m spam other | {DETECT}"):
+        found = {line["source"]: line for line in lines(command)}
+        assert found.pop("own")["verdict"] == "cover"
+        for name, cause in {"flat": "flat", "large": "40,000 pixels", "colour": "colour"}.items():
+            assert found[name]["verdict"] == "unknown" and cause in found[name]["reason"]
+
+
+def test_a_model_is_calibrated_on_covers_that_it_has_not_seen():
+    covers = [line for line in lines("cat verdicts") if line["label"] == "cover"]
+    calibrated = lines(f"{DETECT} --calibrate pairs.tar --false-alarm 0.1 --subset test covers")
+    assert {line["calibration_images"] for line in calibrated} == {len(covers)}
+    assert sum(line["verdict"] == "stego" for line in calibrated) == (len(covers) + 1) // 10 - 1

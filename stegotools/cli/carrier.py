@@ -9,7 +9,7 @@ from ..embedding.coefficients import nonzero_ac
 from ..embedding.sampling import Seed
 from ..errors import StegError
 from ..io.arrays import decode_archive, decode_array, encode_archive, encode_array
-from ..io.images import Image, PixelImage, decode_image
+from ..io.images import Image, PixelImage, decode_image, first_plane
 from ..io.items import Member
 from ..io.signatures import suffix_of_content
 from ..registry import Method
@@ -112,10 +112,7 @@ def is_archive(costs: bytes) -> bool:
 
 def content_hash(image: Image) -> str:
     """Return a hash of the picture that does not depend on its container or metadata."""
-    try:
-        plane = image.samples if isinstance(image, PixelImage) else image.coefficients[0]
-    except StegError:  # A kind of JPEG that can only be viewed.
-        plane = image.pixels()
+    plane, _ = first_plane(image)
     digest = hashlib.sha256(repr(plane.shape).encode())
     digest.update(np.ascontiguousarray(plane, plane.dtype.newbyteorder("<")).data)
     return digest.hexdigest()

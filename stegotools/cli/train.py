@@ -138,7 +138,7 @@ def _train_on_features(job: Run) -> Model:
 
     from ..io.arrays import spooled_matrix
     from .examples import examples
-    from .provenance import fingerprints, record_training
+    from .provenance import fingerprints, profile_of, record_training
     from .vectors import describe, feature_set, feature_vector, with_features
 
     args = job.args
@@ -154,6 +154,7 @@ def _train_on_features(job: Run) -> Model:
     labels: list[bool] = []
     sources: list[str] = []
     hashes: set[int] = set()
+    profiles = []
     kind: dict[str, Any] = {}
 
     def vectors() -> Iterator[np.ndarray]:
@@ -168,6 +169,7 @@ def _train_on_features(job: Run) -> Model:
             labels.append(item.label == "stego")
             sources.append(item.source)
             hashes.update(fingerprints(item))
+            profiles.append(profile_of(item))
             yield vector
 
     features = spooled_matrix(vectors())
@@ -176,5 +178,5 @@ def _train_on_features(job: Run) -> Model:
     groups = np.unique(sources, return_inverse=True)[1]
     model = LEARNERS[args.method](features, np.array(labels), groups, **vars(args))
     model.settings["features"] = kind
-    record_training(model, hashes)
+    record_training(model, hashes, profiles)
     return model

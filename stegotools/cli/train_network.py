@@ -19,10 +19,10 @@ from ..io.models import decode_model, encode_model
 from ..io.outputs import Outputs
 from ..registry import COSTS, LEARNERS, SCHEMES
 from . import say
-from .carrier import Carrier, check_domain, content_hash
+from .carrier import Carrier, check_domain
 from .examples import examples
 from .parameters import check_shipped
-from .provenance import fingerprints, record_training, training_hashes
+from .provenance import described, fingerprints, profile_of, record_training, training_hashes
 from .runner import Run, write_line
 
 
@@ -43,7 +43,7 @@ def train_on_images(job: Run, *, writes: bool) -> Model:
 
     def on_check(record: dict[str, Any], checkpoint: Model) -> None:
         if args.checkpoint:
-            record_training(checkpoint, hashes)
+            record_training(checkpoint, hashes, map(profile_of, items))
             with Outputs(()).open(args.checkpoint) as file:
                 file.write(encode_model(checkpoint))
         if args.log:
@@ -63,7 +63,7 @@ def train_on_images(job: Run, *, writes: bool) -> Model:
         on_check=on_check if writes else None,
     )
     model.settings["embed"] = args.embed
-    record_training(model, hashes)
+    record_training(model, hashes, map(profile_of, items))
     return model
 
 
@@ -83,7 +83,7 @@ def _decoded(args: Namespace, item: Item) -> list[Item]:
         height, width = carrier.image.shape  # A JPEG's last blocks may reach beyond its pixels.
         probabilities = _probabilities(carrier, args.embed, args.rate)[:, :height, :width]
         example = example._replace(probabilities=probabilities.astype(np.float16))
-    item = item.after({"content": content_hash(carrier.image)})
+    item = item.after(described(carrier.image))
     return [item._replace(result={"example": example}, members={})]
 
 

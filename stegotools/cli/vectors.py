@@ -12,9 +12,10 @@ from ..io.images import Image, JpegImage, decode_image
 from ..io.items import Item, Member
 from ..io.signatures import suffix_of_name
 from ..registry import COSTS, FEATURES
-from .carrier import check_domain, content_hash
+from .carrier import check_domain
 from .feature_sets import parse
 from .parameters import check_shipped
+from .provenance import described
 from .runner import Run
 
 
@@ -23,7 +24,7 @@ def with_features(item: Item, word: str) -> Item:
     name, settings = parse(word)
     check_shipped(item, settings.get("cost"))
     image = decode_image(item.data("image"))
-    step = {"tool": "steg-features", "method": word, "content": content_hash(image)}
+    step = {"tool": "steg-features", "method": word, **described(image)}
     features = Member(".npy", encode_array(_compute(image, name, settings)))
     return item.after(step, features=features, image=None)
 

@@ -4,30 +4,36 @@ import numpy as np
 
 from .blocks import TRANSFORM, block_luminance, spread_blocks
 
-_MOST_BLOCKS, _LEAST_BLOCKS = 2048, 4
-_SLOPES = [0, 1, 3, 8, 24]  # The modes that hold nearly all of a linear ramp.
+_LEAST_BLOCKS = 4
+# Without the modes that hold nearly all of a linear ramp.
+_DETAIL = np.delete(TRANSFORM, [0, 1, 3, 8, 24], axis=0).T.copy()
 # A block's other modes have an rms of 0.4 after two roundings, and over 16 in lettering.
 _SMOOTH, _SHARP = 0.6, 16
 _BACKGROUNDS = 3
 
 
-def unlike_photograph(pixels: np.ndarray) -> str | None:
-    """Return why (H, W[, C]) samples or unrounded grey levels are no photograph, or None.
+def unlike_photograph(
+    elements: np.ndarray, *, table: np.ndarray | None = None, most_blocks: int = 2048
+) -> str | None:
+    """Return why pixels (H, W[, C]), or a JPEG's plane with its table, are no photograph, or None.
 
     Most blocks of a photograph have grain: noise, texture or soft edges. Those of a drawn picture
     are either smooth or sharp, and many have exactly the colour of a background.
     """
-    blocks = block_luminance(spread_blocks(pixels, _MOST_BLOCKS))
+    blocks = block_luminance(spread_blocks(elements, most_blocks))
+    if table is not None:
+        blocks = blocks * table.ravel().astype(np.float32) @ TRANSFORM + 128
     if len(blocks) < _LEAST_BLOCKS:
         return "too small to be a photograph"
-    if pixels.dtype.kind == "u" and blocks.max() > 255:  # Cameras fill 10 to 16 bits.
+    if elements.dtype.kind == "u" and blocks.max() > 255:  # Cameras fill 10 to 16 bits.
         blocks *= 255 / (2 ** int(blocks.max()).bit_length() - 1)
 
-    detail = blocks @ np.delete(TRANSFORM, _SLOPES, axis=0).T
-    roughness = np.sqrt((detail**2).sum(axis=1) / 64)
-    smooth = np.mean(roughness <= _SMOOTH)
-    grainy = np.mean(roughness < _SHARP) - smooth
-    flat_levels = blocks[np.ptp(blocks, axis=1) < 0.5, 0].round().clip(0, 255).astype(np.intp)
+    detail = blocks @ _DETAIL
+    roughness = np.sqrt(np.einsum("ij,ij->i", detail, detail) / 64)
+    smooth = np.count_nonzero(roughness <= _SMOOTH) / len(blocks)
+    grainy = np.count_nonzero(roughness < _SHARP) / len(blocks) - smooth
+    calm = blocks[roughness < 0.25]  # No block within a range of 0.5 is rougher.
+    flat_levels = calm[np.ptp(calm, axis=1) < 0.5, 0].round().clip(0, 255).astype(np.intp)
     background = np.sort(np.bincount(flat_levels))[-_BACKGROUNDS:].sum() / len(blocks)
 
     if smooth > 0.95:

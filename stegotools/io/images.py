@@ -2,7 +2,10 @@
 
 import os
 import re
+from contextlib import suppress
 from importlib import import_module
+
+import numpy as np
 
 from ..errors import StegError
 from .jpeg import JpegImage, compress, luminance
@@ -17,6 +20,7 @@ __all__ = [
     "compress",
     "decode_image",
     "encode_pixels",
+    "first_plane",
     "luminance",
     "read_image",
 ]
@@ -51,6 +55,14 @@ def decode_image(data: bytes) -> Image:
     if data.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
         raise StegError("a compressed file: unpack it into a pipe first, as zcat does")
     raise StegError("not a JPEG, PNG, PNM, BMP, TIFF, GIF or WebP image")
+
+
+def first_plane(image: Image) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return a JPEG's luminance coefficients and their table, or else the pixels and None."""
+    if isinstance(image, JpegImage):
+        with suppress(StegError):  # A lossless JPEG has no coefficients.
+            return image.coefficients[0], image.tables[0]
+    return image.pixels(), None
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:

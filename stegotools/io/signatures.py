@@ -44,7 +44,7 @@ def suffix_of_content(data: bytes) -> str:
 
 
 def promises_picture(name: str) -> bool:
-    """Tell whether a name is a picture's. Hidden files, such as macOS's `._a.jpg`, promise nothing."""
+    """Tell whether a name is a picture's. A hidden one, such as macOS's `._a.jpg`, is not."""
     return suffix_of_name(name) in PICTURE_SUFFIXES and not os.path.basename(name).startswith(".")
 
 

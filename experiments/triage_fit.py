@@ -1,0 +1,88 @@
+"""Fit the tail of each built-in test's scores on clean images, and write the shipped reference.
+
+Each FOLDER, or FOLDER:train, is one source of images. docs/triage.md names those in use.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from triage_sources import paths_of, shown
+
+from stegotools.cli.carrier import content_hash
+from stegotools.cli.provenance import fingerprints, record_training
+from stegotools.detectors.attacks import Finding
+from stegotools.detectors.content import unlike_photograph
+from stegotools.detectors.model import Model
+from stegotools.io.images import decode_image, encode_pixels
+from stegotools.io.items import Item
+from stegotools.io.models import encode_model
+from stegotools.registry import ATTACKS
+from stegotools.triage.battery import REFERENCE_PATH, findings
+from stegotools.triage.tails import fit_tail
+
+# Clean scores of this test are nearly all 0, though a few odd blocks prove nothing.
+LEAST_RISES = {"compatibility": 1.5}
+
+
+def pixel_files(path: Path) -> Iterator[bytes]:
+    """Yield a picture as it is shown; of a large one also a reduced copy, which has no blocks."""
+    samples = shown(path)
+    yield encode_pixels(samples, ".pnm")
+    if min(samples.shape[:2]) >= 512:
+        size = (samples.shape[1] * 2 // 5, samples.shape[0] * 2 // 5)
+        yield encode_pixels(np.asarray(Image.fromarray(samples).resize(size)), ".pnm")
+
+
+def scores_of(operand: str, domain: str) -> dict[str, list[float]]:
+    names = [name for name, attack in ATTACKS.items() if attack.takes == domain]
+    scores = defaultdict(list)
+    for path in paths_of(operand):
+        for data in pixel_files(path) if domain == "pixel" else [path.read_bytes()]:
+            image = decode_image(data)
+            if not unlike_photograph(image.pixels()):
+                for name, finding in findings(data, image, names).items():
+                    if isinstance(finding, Finding):
+                        scores[name].append(finding.score)
+    return scores
+
+
+def hashes_of(operand: str) -> Iterator[int]:
+    for path in paths_of(operand):
+        item = Item.named(path.name, path.name).holding(path.read_bytes())
+        step = {"content": content_hash(decode_image(item.data("image")))}
+        yield from fingerprints(item.after(step)._replace(sha256=None))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option, help in {
+        "--pixel": "images for the pixel tests; JPEGs are decoded",
+        "--jpeg": "JPEGs that the shipped detector was not fitted to",
+        "--trained-on": "the images that it was fitted to, so that `in_training` knows them",
+    }.items():
+        parser.add_argument(option, nargs="+", required=True, metavar="FOLDER", help=help)
+    args = parser.parse_args()
+
+    sources = [scores_of(o, domain) for domain in ("pixel", "jpeg") for o in vars(args)[domain]]
+    tails = {
+        name: fit_tail(
+            (source[name] for source in sources if name in source),
+            least_rise=LEAST_RISES.get(name, 0.1),
+        )
+        for name, attack in ATTACKS.items()
+        if attack.takes != "file"
+    }
+    for name, knots in tails.items():
+        print(name, [len(source[name]) for source in sources if name in source], np.round(knots, 2))
+    model = Model("triage", {"tails": tails}, {})
+    folders = dict.fromkeys([*args.pixel, *args.trained_on])
+    record_training(model, (known for folder in folders for known in hashes_of(folder)), [])
+    Path(REFERENCE_PATH).write_bytes(encode_model(model))
+
+
+if __name__ == "__main__":
+    main()

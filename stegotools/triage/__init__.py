@@ -1,0 +1,1 @@
+"""Forensic triage: from the scores of tests to verdicts at a known rate of false alarms."""

@@ -1,0 +1,116 @@
+"""Every test that fits a file, weighed into one verdict."""
+
+import math
+import os
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from ..detectors.attacks import Finding, Inapplicable
+from ..detectors.content import unlike_photograph
+from ..detectors.model import Model
+from ..errors import StegError
+from ..io.images import Image, JpegImage, decode_image, first_plane
+from ..io.items import read_file
+from ..io.models import decode_model
+from ..registry import ATTACKS, DEFAULT_FALSE_ALARM
+from .tails import rarity
+from .verdicts import Assessment, Sign
+
+REFERENCE_PATH = os.path.join(os.path.dirname(__file__), "reference.npz")
+_FACT = 6  # The evidence of one unexplained byte: more than any threshold asks for.
+
+Findings = dict[str, Finding | Inapplicable]
+
+
+def triage_file(
+    data: bytes, *, attack: str | None = None, false_alarm: float = DEFAULT_FALSE_ALARM
+) -> dict[str, Any]:
+    """Return the `score`, `verdict`, `reason` and `tests` of an image file's bytes.
+
+    `attack` names one test to run in place of the default ones.
+    """
+    return assess(data, decode_image(data), attack).decide(-math.log10(false_alarm))
+
+
+def assess(data: bytes, image: Image, attack: str | None = None) -> Assessment:
+    """Run the tests. Each may raise its share of the false alarms, so the strongest decides."""
+    shares = {attack: 1.0} if attack else default_shares(image.domain)
+    found = findings(data, image, shares)
+    evidence = {
+        name: _evidence(name, finding.score, shares[name])
+        for name, finding in found.items()
+        if isinstance(finding, Finding)
+    }
+    tests = {name: _record(finding, evidence.get(name)) for name, finding in found.items()}
+    doubt = _doubt(image, found, main=max(shares, key=shares.__getitem__))
+    facts = {name: value for name, value in evidence.items() if _is_fact(name) and value}
+    if doubt and facts:  # They hold whatever the picture shows.
+        evidence, doubt = facts, None
+    ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
+    signs = [
+        Sign(name, evidence[name], ATTACKS[name].finds.format_map(tests[name])) for name in ranked
+    ]
+    return Assessment(image.domain, signs, doubt, tests)
+
+
+def default_shares(domain: str) -> dict[str, float]:
+    """Return the default tests for a kind of image, with their shares of the false alarms."""
+    return {
+        name: attack.share
+        for name, attack in ATTACKS.items()
+        if _is_fact(name) or (attack.takes == domain and attack.share)
+    }
+
+
+def findings(data: bytes, image: Image, names: Iterable[str]) -> Findings:
+    found: Findings = {}
+    for name in names:
+        try:
+            found[name] = ATTACKS[name](*_arguments(name, data, image))
+        except Inapplicable as reason:
+            found[name] = Inapplicable(str(reason))  # Without the arrays in its traceback.
+    return found
+
+
+@cache
+def reference() -> Model:
+    """Return the tail of each test's scores on clean images, and the hashes of those images."""
+    return decode_model(read_file(REFERENCE_PATH))
+
+
+def _is_fact(name: str) -> bool:
+    return ATTACKS[name].takes == "file"
+
+
+def _arguments(name: str, data: bytes, image: Image) -> tuple[object, ...]:
+    if _is_fact(name):
+        return (data,)
+    if (takes := ATTACKS[name].takes) != image.domain:
+        raise Inapplicable(f"{name} is for {'JPEGs' if takes == 'jpeg' else 'pixel images'}")
+    if not isinstance(image, JpegImage):
+        return (image.samples,)
+    try:
+        return image.coefficients, image.tables
+    except StegError as error:
+        raise Inapplicable(str(error)) from error
+
+
+def _evidence(name: str, score: float, share: float) -> float:
+    if _is_fact(name):
+        return _FACT + math.log10(score) if score else 0.0
+    return max(0.0, rarity(score, reference().settings["tails"][name]) + math.log10(share))
+
+
+def _doubt(image: Image, found: Findings, main: str) -> str | None:
+    plane, table = first_plane(image)
+    if not _is_fact(main) and (unlike := unlike_photograph(plane, table=table)):
+        return unlike
+    return str(found[main]) if isinstance(found[main], Inapplicable) else None
+
+
+def _record(finding: Finding | Inapplicable, evidence: float | None) -> dict[str, Any]:
+    if isinstance(finding, Inapplicable):
+        return {"score": None, "inapplicable": str(finding)}
+    rate = {} if finding.rate is None else {"rate": finding.rate}
+    return {"score": finding.score, "evidence": evidence, **rate, **finding.details}

@@ -1,0 +1,214 @@
+"""steg-detect on a folder of evidence, as an analyst runs it."""
+
+import csv
+import hashlib
+import io
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage.data
+from commands import lines, refusal, sh
+from pictures import encoded, photo
+from synthetic import KINDS, synthetic
+
+import stegotools
+from stegotools.detectors.attacks.jpeg_screen import MODEL_PATH
+from stegotools.registry import ATTACKS
+
+CAMERA, ASTRONAUT = skimage.data.camera(), skimage.data.astronaut()
+
+
+@pytest.fixture(autouse=True)
+def case(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("case").mkdir()
+    Path("case/clean.png").write_bytes(encoded(CAMERA))
+    Path("case/clean.jpg").write_bytes(encoded(ASTRONAUT, "JPEG", quality=85))
+    Path("case/lsb.png").write_bytes(encoded(stegotools.lsbr(CAMERA, 0.3 * CAMERA.size, 0)))
+
+
+def by_name(command, status=0):
+    return {line["name"].removeprefix("case/"): line for line in lines(command, status)}
+
+
+def verdicts(command, status=0):
+    return {name: line["verdict"] for name, line in by_name(command, status).items()}
+
+
+def test_each_record_is_fit_for_a_case_file():
+    sh("for m in jsteg f5; do steg-embed -m $m --rate 0.3 case/clean.jpg -o case/$m.jpg; done")
+    before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path("case").iterdir()}
+    records = by_name("steg-detect case")
+    for name, record in records.items():
+        data = Path("case", name).read_bytes()
+        assert record["verdict"] == ("cover" if "clean" in name else "stego")
+        assert (record["score"] > 0) == (record["verdict"] == "stego")
+        assert record["sha256"] == hashlib.sha256(data).hexdigest()
+        assert record["model_sha256"] == hashlib.sha256(Path(MODEL_PATH).read_bytes()).hexdigest()
+        assert (record["tool_version"], record["false_alarm"]) == (stegotools.__version__, 0.01)
+        assert stegotools.triage_file(data).items() <= record.items()
+    assert "LSB replacement at about 0.3" in records["lsb.png"]["reason"]
+    assert "Jsteg at about 0." in records["jsteg.jpg"]["reason"]
+    assert before == {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in Path("case").iterdir()}
+
+
+def test_triage_needs_neither_torch_nor_scipy():
+    imports = sh("PYTHONPROFILEIMPORTTIME=1 steg-detect -j 1 case").stderr
+    assert b"numpy" in imports and b"torch" not in imports and b"scipy" not in imports
+
+
+@pytest.mark.parametrize("name", ATTACKS)
+def test_each_attack_runs_alone(name):
+    records = by_name(f"steg-detect -m {name} case")
+    assert all(list(record["tests"]) == [name] for record in records.values())
+    assert "stego" not in (records["clean.png"]["verdict"], records["clean.jpg"]["verdict"])
+    if other := {"pixel": "clean.jpg", "jpeg": "clean.png"}.get(ATTACKS[name].takes):
+        assert (records[other]["verdict"], records[other]["reason"][: len(name)]) == (
+            "unknown",
+            name,
+        )
+    if name in ("ws", "spa", "rs"):
+        assert records["lsb.png"]["verdict"] == "stego"
+        assert records["lsb.png"]["tests"][name]["rate"] == pytest.approx(0.3, abs=0.04)
+
+
+def test_every_file_is_accounted_for_by_its_content():
+    Path("case/.hidden").mkdir()
+    shutil.copy("case/lsb.png", "case/.hidden/.notes.txt")
+    for name in (".DS_Store", "._clean.jpg", "BMW.txt", "fake.jpg"):
+        Path("case", name).write_text("BMW, a text that is long enough for a header")
+    Path("case/empty").touch()
+    Path("case/cut").write_bytes(Path("case/clean.jpg").read_bytes()[:9000])
+    os.mkfifo("case/fifo")
+    for name, target in {"up": "..", "loop": "loop", "link": "lsb.png"}.items():
+        os.symlink(target, f"case/{name}")
+    records = by_name("steg-detect case", status=1)
+
+    def names(key, value=True):
+        return {name for name, record in records.items() if record.get(key) == value}
+
+    assert names("verdict", "stego") == {"lsb.png", ".hidden/.notes.txt", "link"}
+    assert names("skipped") == {
+        ".DS_Store",
+        "._clean.jpg",
+        "BMW.txt",
+        "empty",
+        "fifo",
+        "up",
+        "loop",
+    }
+    assert {name for name, record in records.items() if "error" in record} == {"fake.jpg", "cut"}
+    assert len(records) == 14 and all(record["reason"] for record in records.values())
+    assert records["empty"]["sha256"] == hashlib.sha256().hexdigest()
+    assert len(sh("steg-detect case", status=1).stderr.splitlines()) == 2
+
+    regular = {name: r["sha256"] for name, r in records.items() if r["sha256"] and name != "link"}
+    for command in (
+        "tar -c case | steg-detect",
+        "find case -type f -print0 | xargs -0 steg-detect",
+    ):
+        found = by_name(command, status=None)
+        assert {name: found[name]["sha256"] for name in regular} == regular
+        assert all(found[name]["verdict"] == records[name]["verdict"] for name in regular)
+    assert b"stdin: not a JPEG" in sh("echo text | steg-detect", status=1).stderr
+
+
+def test_skipped_files_do_not_disturb_an_error_rate():
+    Path("covers").mkdir()
+    Path("covers/README").write_text("hello")
+    sh("mv case/clean.png covers; rm case/clean.jpg")
+    both = "steg-detect --label cover covers; steg-detect --label stego case"
+    (report,) = lines(f"({both}) | steg-score")
+    assert (report["covers"], report["stegos"], report["error_at_threshold"]) == (1, 1, 0)
+
+
+def test_drawn_pictures_are_never_stego_unless_data_follows_them():
+    Path("drawn").mkdir()
+    pictures = {kind: synthetic(kind, 1000) for kind in KINDS}
+    for name, picture in (pictures | {"white": np.full((200, 200), 255, "u1")}).items():
+        Path(f"drawn/{name}.png").write_bytes(encoded(picture))
+        Path(f"drawn/{name}.jpg").write_bytes(encoded(picture, "JPEG"))
+    assert set(verdicts("steg-detect drawn").values()) == {"unknown"}
+    sh("for file in drawn/*; do seq 100 >> $file; done")
+    for record in lines("steg-detect drawn"):
+        assert record["verdict"] == "stego"
+        assert record["reason"] == "292 bytes after the end of the image (appended)"
+
+
+def test_the_exit_status_can_tell_of_a_find():
+    sh("steg-detect --fail-on-stego case/clean.*")
+    sh("steg-detect --fail-on-stego case/clean.* absent.png", status=1)
+    sh("steg-detect --fail-on-stego case absent.png", status=3)
+
+
+def test_a_stricter_rate_lowers_every_score():
+    usual, strict = (by_name(f"steg-detect {rate} case") for rate in ("", "--false-alarm 0.001"))
+    for name, record in strict.items():
+        assert record["score"] == pytest.approx(usual[name]["score"] - 1)
+        assert record["false_alarm"] == 0.001
+
+
+def test_no_name_becomes_a_formula_or_drives_a_terminal():
+    names = ["=1+1", "+a", "-a", "@a", " =a", "a;=b", 'a;"=b', "\uff1da", "007", "'a"]
+    escaped = {"\t=a": r"\t=a", "a\n=b": r"a\n=b", "\x1b[2J": r"\x1b[2J", 'é "a",b': 'é "a",b'}
+    Path("odd").mkdir()
+    for name in (*names, *escaped):
+        Path("odd", name).write_bytes(encoded(photo()))
+    sh("cd odd; printf '%s\\0' * | steg-detect -0 --files-from - -o ../report.csv")
+    rows = list(csv.DictReader(io.StringIO(Path("report.csv").read_text())))
+    guarded = {name.replace(";", ";'") if ";" in name else f"'{name}" for name in names}
+    assert {row["name"] for row in rows} == guarded | {*escaped.values()}
+    assert all(float(row["score"]) < 0 and float(row["ws_rate"]) < 1 for row in rows)
+    table = sh("steg-detect --format table odd").stdout.decode()
+    assert len(table.splitlines()) == len(rows) + 3 and "\x1b" not in table
+
+
+@pytest.mark.skipif(not shutil.which("script"), reason="needs script")
+def test_a_terminal_gets_a_table():
+    rows = sh("script -qec 'steg-detect -q case' /dev/null").stdout.decode().splitlines()
+    assert rows[0].split() == ["verdict", "score", "file", "reason"]
+    assert rows[3].split()[0:3:2] == ["stego", "case/lsb.png"]
+    assert rows[-1] == "1 stego, 2 cover, 0 unknown, 0 skipped"
+
+
+def marked(folder, seeds, rate):
+    """Write pictures of a source that looks slightly embedded in, as some cameras' do."""
+    Path(folder).mkdir(exist_ok=True)
+    for seed in seeds:
+        cover = photo(96, 96, seed=seed)
+        Path(f"{folder}/{seed}.png").write_bytes(
+            encoded(stegotools.lsbr(cover, rate * 96**2, seed))
+        )
+
+
+def test_calibration_restores_the_rate_on_an_unusual_source():
+    marked("clean", range(99), 0.25)
+    marked("more", range(100, 200), 0.25)
+    marked("full", range(200, 220), 0.9)
+
+    def alarms(command):
+        return [*verdicts(command).values()].count("stego")
+
+    assert alarms("steg-detect more") > 50
+    assert alarms("steg-detect --calibrate clean more") <= 4
+    assert alarms("steg-detect --calibrate clean full") >= 18
+    records = by_name("steg-detect --calibrate clean case")
+    assert [records[f"clean.{kind}"]["calibration_images"] for kind in ("png", "jpg")] == [99, 0]
+    assert "too few clean JPEGs" in records["clean.jpg"]["reason"]
+
+
+def test_too_few_clean_images_are_refused_and_copies_count_once():
+    marked("clean", range(10), 0)
+    sh("cp -r clean copies")
+    command = "steg-detect --calibrate clean --calibrate copies case"
+    assert "need 99, and there are 10" in refusal(f"{command} --format csv")
+    assert by_name(f"{command} --false-alarm 0.1")["lsb.png"]["calibration_images"] == 10
+    assert "would replace an input" in refusal(f"{command} --false-alarm 0.1 -o clean/1.png", 2)
+
+
+def test_options_that_conflict_are_refused():
+    for options in ("--model m -m ws", "--model m --false-alarm 0.1", "--device cpu"):
+        refusal(f"steg-detect {options} case", status=2)
