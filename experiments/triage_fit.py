@@ -29,9 +29,11 @@ LEAST_RISES = {"compatibility": 1.5}
 
 
 def pixel_files(path: Path) -> Iterator[bytes]:
-    """Yield a picture as it is shown; of a large one also a reduced copy, which has no blocks."""
+    """Yield a picture as it is shown, in grey, and if large also reduced, which ends its blocks."""
     samples = shown(path)
     yield encode_pixels(samples, ".pnm")
+    if samples.ndim == 3:
+        yield encode_pixels(np.asarray(Image.fromarray(samples).convert("L")), ".pnm")
     if min(samples.shape[:2]) >= 512:
         size = (samples.shape[1] * 2 // 5, samples.shape[0] * 2 // 5)
         yield encode_pixels(np.asarray(Image.fromarray(samples).resize(size)), ".pnm")

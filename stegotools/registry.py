@@ -57,8 +57,9 @@ class Method:
 class Attack(Method):
     """A test that needs no training. It `takes` "pixel", "jpeg", or any "file".
 
-    `finds` words an alarm, from the fields of the test's record. A default test has a `share` of
-    the false alarms on its kind of image; a test of the file states a fact, and needs none.
+    `finds` words an alarm, from the fields of the test's record. In the default verdict a test has a
+    `share` of the false alarms on its kind of image; one without is only reported. A test of the
+    file states a fact, and needs no share.
     """
 
     def __init__(self, path: str, takes: str, summary: str, finds: str, share: float = 0) -> None:
@@ -217,7 +218,7 @@ FEATURES = {
     "gfr": Method("features.gfr:gfr", "jpeg", "GFR, 17,000 values (Song and others 2015)", "table"),
 }
 
-_REPLACEMENT = "LSB replacement at about {rate:.2f} bits per sample"
+_REPLACEMENT = "LSB replacement at about {rate:.2g} bits per sample"
 ATTACKS = {
     "ws": Attack(
         "weighted_stego:weighted_stego",
@@ -231,28 +232,25 @@ ATTACKS = {
         "pixel",
         "weighted stego for a message at the start (Ker 2007)",
         f"sequential {_REPLACEMENT}",
-        0.34,
+        0.4,
     ),
     "spa": Attack(
         "sample_pairs:sample_pairs",
         "pixel",
         "sample pairs (Dumitrescu, Wu, Wang 2003)",
         _REPLACEMENT,
-        0.02,
     ),
     "rs": Attack(
         "rs:rs",
         "pixel",
         "regular and singular groups (Fridrich, Goljan, Du 2001)",
         _REPLACEMENT,
-        0.02,
     ),
     "chisquare": Attack(
         "chi_square:chi_square",
         "pixel",
         "equalised pairs of values (Westfeld, Pfitzmann 1999)",
         f"sequential {_REPLACEMENT}",
-        0.02,
     ),
     "compatibility": Attack(
         "compatibility:compatibility",
@@ -272,14 +270,14 @@ ATTACKS = {
         "histogram:histogram",
         "jpeg",
         "the histogram attack on Jsteg",
-        "Jsteg at about {rate:.2f} bits per non-zero AC coefficient",
+        "Jsteg at about {rate:.2g} bits per non-zero AC coefficient",
         0.1,
     ),
     "calibration": Attack(
         "calibration:calibration",
         "jpeg",
         "the calibration attack on F5 (Fridrich, Goljan, Hogea 2002)",
-        "F5 at about {rate:.2f} bits per non-zero AC coefficient",
+        "F5 at about {rate:.2g} bits per non-zero AC coefficient",
         0.1,
     ),
     "appended": Attack(

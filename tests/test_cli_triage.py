@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 import skimage.data
 from commands import lines, refusal, sh
 from pictures import encoded, photo
+from PIL import Image
 from synthetic import KINDS, synthetic
 
 import stegotools
@@ -50,7 +52,7 @@ def test_each_record_is_fit_for_a_case_file():
         assert record["model_sha256"] == hashlib.sha256(Path(MODEL_PATH).read_bytes()).hexdigest()
         assert (record["tool_version"], record["false_alarm"]) == (stegotools.__version__, 0.01)
         assert stegotools.triage_file(data).items() <= record.items()
-    assert "LSB replacement at about 0.3" in records["lsb.png"]["reason"]
+    assert re.match(r"LSB replacement at about 0\.(29|3)", records["lsb.png"]["reason"])
     assert "Jsteg at about 0." in records["jsteg.jpg"]["reason"]
     assert before == {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in Path("case").iterdir()}
 
@@ -136,6 +138,15 @@ def test_drawn_pictures_are_never_stego_unless_data_follows_them():
     for record in lines("steg-detect drawn"):
         assert record["verdict"] == "stego"
         assert record["reason"] == "292 bytes after the end of the image (appended)"
+
+
+def test_palette_images_and_icons_get_no_verdict():
+    Path("odd").mkdir()
+    reduced = Image.fromarray(ASTRONAUT).quantize(256)
+    reduced.save("odd/palette.gif")
+    reduced.convert("RGB").save("odd/palette.bmp")
+    Image.fromarray(CAMERA[400:432, 200:232]).save("odd/icon.png")
+    assert set(verdicts("steg-detect odd").values()) == {"unknown"}
 
 
 def test_the_exit_status_can_tell_of_a_find():

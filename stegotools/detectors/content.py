@@ -10,6 +10,7 @@ _DETAIL = np.delete(TRANSFORM, [0, 1, 3, 8, 24], axis=0).T.copy()
 # A block's other modes have an rms of 0.4 after two roundings, and over 16 in lettering.
 _SMOOTH, _SHARP = 0.6, 16
 _BACKGROUNDS = 3
+_PALETTE_STEP = 3
 
 
 def unlike_photograph(
@@ -20,7 +21,8 @@ def unlike_photograph(
     Most blocks of a photograph have grain: noise, texture or soft edges. Those of a drawn picture
     are either smooth or sharp, and many have exactly the colour of a background.
     """
-    blocks = block_luminance(spread_blocks(elements, most_blocks))
+    samples = spread_blocks(elements, most_blocks)
+    blocks = block_luminance(samples)
     if table is not None:
         blocks = blocks * table.ravel().astype(np.float32) @ TRANSFORM + 128
     if len(blocks) < _LEAST_BLOCKS:
@@ -40,4 +42,13 @@ def unlike_photograph(
         return "flat content"
     if background > 0.9 * grainy or grainy < (0.17 if smooth > 0.6 else 0.05):
         return "synthetic content, such as a screenshot or chart"
-    return None
+    return "few colours, as from a palette" if _has_palette(samples) else None
+
+
+def _has_palette(blocks: np.ndarray) -> bool:
+    """Tell whether blocks (n, 64, C) have colour, but no more colours than a palette holds."""
+    if blocks.shape[2] < 3:
+        return False
+    red, green, blue = blocks.reshape(-1, blocks.shape[2])[::_PALETTE_STEP].T[:3].astype(np.int64)
+    colours = np.sort(red << 32 | green << 16 | blue)
+    return np.count_nonzero(np.diff(colours)) < 256 and bool(np.any((red != green) | (red != blue)))

@@ -18,6 +18,7 @@ from .tails import rarity
 from .verdicts import Assessment, Sign
 
 REFERENCE_PATH = os.path.join(os.path.dirname(__file__), "reference.npz")
+_LEAST_SIDE = 64
 _FACT = 6  # The evidence of one unexplained byte: more than any threshold asks for.
 
 Findings = dict[str, Finding | Inapplicable]
@@ -40,7 +41,7 @@ def assess(data: bytes, image: Image, attack: str | None = None) -> Assessment:
     evidence = {
         name: _evidence(name, finding.score, shares[name])
         for name, finding in found.items()
-        if isinstance(finding, Finding)
+        if isinstance(finding, Finding) and (shares[name] or _is_fact(name))
     }
     tests = {name: _record(finding, evidence.get(name)) for name, finding in found.items()}
     doubt = _doubt(image, found, main=max(shares, key=shares.__getitem__))
@@ -56,11 +57,7 @@ def assess(data: bytes, image: Image, attack: str | None = None) -> Assessment:
 
 def default_shares(domain: str) -> dict[str, float]:
     """Return the default tests for a kind of image, with their shares of the false alarms."""
-    return {
-        name: attack.share
-        for name, attack in ATTACKS.items()
-        if _is_fact(name) or (attack.takes == domain and attack.share)
-    }
+    return {name: test.share for name, test in ATTACKS.items() if test.takes in (domain, "file")}
 
 
 def findings(data: bytes, image: Image, names: Iterable[str]) -> Findings:
@@ -104,8 +101,11 @@ def _evidence(name: str, score: float, share: float) -> float:
 
 def _doubt(image: Image, found: Findings, main: str) -> str | None:
     plane, table = first_plane(image)
-    if not _is_fact(main) and (unlike := unlike_photograph(plane, table=table)):
-        return unlike
+    if not _is_fact(main):
+        if unlike := unlike_photograph(plane, table=table):
+            return unlike
+        if math.prod(image.shape) < _LEAST_SIDE**2:
+            return f"fewer pixels than {_LEAST_SIDE}x{_LEAST_SIDE}"
     return str(found[main]) if isinstance(found[main], Inapplicable) else None
 
 
