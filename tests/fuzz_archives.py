@@ -25,8 +25,9 @@ from xxhash import xxh3_64_hexdigest
 from stegotools.io.arrays import array_header
 from stegotools.registry import FEATURES, LEARNERS
 
-WORDS = ["cover", "stego", "steg-cost", "steg-features", "maxsrmd2:hill:9", *FEATURES, *LEARNERS]
-WORDS = [word for word in WORDS if not word.startswith(("rcn", "srnet"))]  # Slow to build.
+WORDS = ["cover", "stego", "steg-cost", "steg-features", "maxsrmd2:hill:9", *FEATURES]
+# Not the networks: importing torch alone would pass the cap on memory.
+WORDS += [name for name, learner in LEARNERS.items() if learner.takes == "features"]
 
 
 # A member of an archive is its name and its content: bytes, an array, or a JSON value.

@@ -103,7 +103,7 @@ def tools(folder):
 
 
 def network(folder):
-    """A checkpoint of a short training, which is resumed, started from and judged with."""
+    """A checkpoint of a short training, which is resumed or judged with."""
     for number in range(4):
         (folder / f"covers/{number}.png").parent.mkdir(exist_ok=True)
         (folder / f"covers/{number}.png").write_bytes(encoded(photo(32, 32, seed=number)))
