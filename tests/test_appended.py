@@ -126,6 +126,10 @@ def test_whole_sectors_after_a_camera_file_are_slack():
     assert appended(CAMERA + NOISE[:rest] + NOISE[:512] * 100).score == rest + 51_200
 
 
+def test_a_jpeg_that_lacks_only_its_end_marker_has_nothing_appended():
+    assert appended(PLAIN[:-2]) == appended(PLAIN)
+
+
 def test_other_files_and_cut_ones_are_inapplicable():
     with pytest.raises(Inapplicable):
         appended(b"just text")

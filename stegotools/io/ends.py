@@ -7,7 +7,8 @@ from itertools import islice
 
 from ..errors import StegError
 from . import jpeg_segments, png, pnm
-from .raster import cut_short
+from .jpeg import JpegImage
+from .raster import CutShort, cut_short
 from .tiff_tags import Directories
 
 _BITMAP_HEADER = re.compile(rb"P[14]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 2 + rb"\s")
@@ -32,6 +33,14 @@ def image_end(data: bytes) -> int:
 def jpeg_end(data: bytes) -> int:
     last = deque(jpeg_segments.segments(data), maxlen=1)
     return data.index(b"\xff\xd9", last[0].stop if last else 2) + 2
+
+
+def _first_jpeg_end(data: bytes) -> int:
+    try:
+        return jpeg_end(data)
+    except CutShort:
+        JpegImage(data)  # Raises, unless the end marker is all that the file lacks.
+        return len(data)
 
 
 def _png_end(data: bytes) -> int:
@@ -96,7 +105,7 @@ def _gif_end(data: bytes) -> int:
 
 
 _FORMATS = {
-    rb"\xff\xd8": ("JPEG", jpeg_end),
+    rb"\xff\xd8": ("JPEG", _first_jpeg_end),
     rb"\x89PNG\r\n\x1a\n": ("PNG", _png_end),
     rb"BM": ("BMP", _bmp_end),
     rb"P[1-6][\s#]": ("PNM", _pnm_end),
