@@ -57,8 +57,8 @@ class Method:
 class Attack(Method):
     """A test that needs no training. It `takes` "pixel", "jpeg", or any "file".
 
-    `finds` words an alarm, from the fields of the test's record. In the default verdict a test has a
-    `share` of the false alarms on its kind of image; one without is only reported. A test of the
+    `finds` words an alarm, from the fields of the test's record. In the default verdict a test has
+    a `share` of the false alarms on its kind of image; one without is only reported. A test of the
     file states a fact, and needs no share.
     """
 

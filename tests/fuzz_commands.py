@@ -16,14 +16,17 @@ from fuzz_archives import (
     tarred,
     zipped,
 )
+from fuzz_images import TARGETS as IMAGES
 from fuzz_mutations import (
     Target,
 )
 from fuzz_records import feature_models, model_members, parameters, verdicts
 from pictures import encoded, photo
+from PIL import Image
 
 from stegotools.cli import say
 from stegotools.errors import StegError
+from stegotools.io.images import encode_pixels
 from stegotools.io.models import decode_model, encode_model
 
 
@@ -81,6 +84,7 @@ def tools(folder):
         (None, [cost], {"image.png": cover, "costs.npy": np.ones((2, 64, 64), "f4")})
     )
     step = {"tool": "steg-features", "method": "spam", "content": "0"}
+    step["profile"] = {"kind": "JPEG", "pixels": 4096, "quality": 75, "odd": None}
     rows = zip(
         ["cover", "stego"] * 6, np.random.default_rng(0).random((12, 686), "f4"), strict=True
     )
@@ -100,6 +104,24 @@ def tools(folder):
         ("embed --params @in --rate 0.1 @cover.png", files._replace(seeds=files.seeds[:2])),
     ]
     return _commands(folder, cases, thinning=10)
+
+
+def triage(folder):
+    """The built-in tests on damaged files, and on sound ones of odd sizes and content."""
+
+    def drawn(rng, _):
+        size, channels = [rng.choice([1, 2, 3, 8, 9, 17, 64, 90]) for _ in "hw"], rng.choice([0, 3])
+        samples = photo(*size, channels, rng.randrange(99)) // rng.choice([1, 1, 2, 64, 255])
+        samples *= rng.choice([1, 1, 2, 255])
+        samples[: rng.choice([0, 5, 50])] = rng.choice([0, 1, 128, 255])
+        jpeg = encoded(samples, "JPEG", quality=rng.choice([1, 30, 75, 95, 100]))
+        wide = encode_pixels(samples * np.uint16(rng.choice([1, 16, 257])))
+        decoded = encoded(np.asarray(Image.open(io.BytesIO(jpeg))))
+        return rng.choice([encoded(samples), wide, jpeg, jpeg, decoded])
+
+    damaged = [IMAGES[name](folder) for name in ("jpeg", "png", "tiff", "appended")]
+    sound = Target([encoded(photo())] * sum(len(files.seeds) for files in damaged), drawn, None)
+    return _commands(folder, [("detect @in", files) for files in (sound, *damaged)], thinning=10)
 
 
 def network(folder):
@@ -122,4 +144,6 @@ def network(folder):
     return _commands(folder, [(line, files) for line in lines], thinning=200, megabytes=512)
 
 
-TARGETS = {"tools": tools} | ({"network": network} if util.find_spec("torch") else {})
+TARGETS = {"tools": tools, "triage": triage} | (
+    {"network": network} if util.find_spec("torch") else {}
+)

@@ -147,6 +147,12 @@ def test_mmd_is_the_mean_of_equation_9_over_all_partitions(gamma):
     assert mmd(covers, stegos, gamma=gamma)[0] == pytest.approx(expected)
 
 
+def test_mmd_stays_bounded_when_one_feature_is_huge():
+    covers, stegos = features(6, 4)
+    stegos[:, 0] += 1e13
+    assert abs(mmd(covers, stegos)[0]) <= 2
+
+
 @pytest.mark.parametrize("criterion", [margin, mmd])
 def test_criteria_rise_with_detectability_and_know_their_gradients(criterion):
     values = [criterion(*features(30, 8, shift))[0] for shift in (0, 0.5, 2)]

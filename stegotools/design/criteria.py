@@ -41,7 +41,7 @@ def mmd(
     features -= features.mean(axis=0)
     kernel = features @ features.T
     norms = kernel.diagonal().copy()
-    kernel = np.exp(gamma * (2 * kernel - norms - norms[:, None]))
+    kernel = np.exp(gamma * (2 * kernel - norms - norms[:, None]).clip(max=0))  # Despite rounding.
     kernel[twins] = 0
     for rows, columns in np.ndindex(2, 2):
         block = tuple(np.s_[count:] if side else np.s_[:count] for side in (rows, columns))

@@ -51,4 +51,5 @@ def _has_palette(blocks: np.ndarray) -> bool:
         return False
     red, green, blue = blocks.reshape(-1, blocks.shape[2])[::_PALETTE_STEP].T[:3].astype(np.int64)
     colours = np.sort(red << 32 | green << 16 | blue)
-    return np.count_nonzero(np.diff(colours)) < 256 and bool(np.any((red != green) | (red != blue)))
+    is_few = np.count_nonzero(np.diff(colours)) < 256
+    return bool(is_few and np.any((red != green) | (red != blue)))
