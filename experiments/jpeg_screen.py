@@ -91,7 +91,9 @@ def main() -> None:
         for folder, edits in given
         for path in photographs(Path(folder).resolve(), train_subset=subset)
     ]
-    tables = camera_tables([path for path, _ in sources if not is_held_out(path.stem)])
+    tables = camera_tables(
+        [path for path, edits in sources if edits and not is_held_out(path.stem)]
+    )
     if "files" in options.steps:
         make_files(options.work, sources, tables)
     if "features" in options.steps:
