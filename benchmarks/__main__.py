@@ -10,6 +10,7 @@ PARTS = {
     "stream": "stream",
     "coding-loss": "coding_loss",
     "design": "design",
+    "jpeg-attacks": "jpeg_attacks",
     "submatrices": "submatrices",
 }
 
