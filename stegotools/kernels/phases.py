@@ -29,11 +29,21 @@ def _half() -> double:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def _one_at(level: cython.int) -> uint:
+    """Return 1 << 7 * level, by way of a float's exponent: SSE2 cannot shift each lane apart."""
+    power: cython.int = (127 + 7 * level) << 23
+    return cython.cast(cython.int, cython.cast(cython.p_float, cython.address(power))[0])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def _vote(residual: double) -> uint:
     """Return a one in the seven-bit counter of the residual's level. NaN has level 4."""
     size: double = abs(residual)
     size = size if size < 4 else 4
-    return 1 << (7 * cython.cast(cython.int, size + _half()))
+    return _one_at(cython.cast(cython.int, size + _half()))
 
 
 @cython.cfunc
@@ -187,7 +197,7 @@ def _count_pair(
     for x in range(width):
         plain: cython.int = _rough_level(first[x] + second[x], low)
         mirrored: cython.int = _rough_level(first[x] - second[x], low)
-        votes[x] = (1 << 7 * plain) + (1 << 7 * mirrored)
+        votes[x] = _one_at(plain) + _one_at(mirrored)
         doubts[x] = (
             _rough_level(first[x] + second[x], high) + _rough_level(first[x] - second[x], high)
         ) - (plain + mirrored)
