@@ -8,9 +8,10 @@ from pictures import photo
 
 from stegotools import StegError, hill, read_image
 from stegotools.embedding import stc
-from stegotools.embedding.layers import bit_capacity, embed_bits, extract_bits
-from stegotools.embedding.order import keystream, permutation
+from stegotools.embedding.layers import embed_bits, extract_bits
+from stegotools.embedding.order import keystream, permutation, shuffled_bits, unshuffled_bits
 from stegotools.embedding.report import measure
+from stegotools.embedding.room import bit_capacity
 from stegotools.embedding.sender import allowed_costs, max_payload
 from stegotools.kernels import trellis
 
@@ -66,7 +67,7 @@ def test_viterbi_is_optimal_against_every_choice_of_flips(elements, data, height
             stc.find_flips(bits, costs, message, height)
     else:
         places = stc.find_flips(bits, costs, message, height)
-        assert valid[(1 << places).sum()]
+        assert valid[(1 << np.flatnonzero(places)).sum()]
         assert costs[places].sum() == best
 
 
@@ -120,14 +121,22 @@ def test_the_order_is_a_shuffle_by_chacha20():
             for p, q, r, by in ((a, b, d, 16), (c, d, b, 12), (a, b, d, 8), (c, d, b, 7)):
                 x[p] = x[p] + x[q] & 0xFFFFFFFF
                 x[r] = rotated(x[r] ^ x[p], by)
-    assert keystream(b"seed")(64) == (start + np.array(x, "<u4")).tobytes()
+    assert keystream(b"seed", 64) == (start + np.array(x, "<u4")).tobytes()
 
     order = []
-    for i, word in enumerate(np.frombuffer(keystream(b"seed")(4 * 70_000), "<u4").tolist()):
+    for i, word in enumerate(np.frombuffer(keystream(b"seed", 4 * 70_000), "<u4").tolist()):
         order.append(i)
         place = word * (i + 1) >> 32
         order[i], order[place] = order[place], order[i]
     assert permutation(70_000, b"seed").tolist() == order
+
+
+@pytest.mark.parametrize("size", [0, 1, 9, 65_536, 140_001])
+def test_shuffled_bits_follow_the_permutation_and_come_back(size):
+    bits = np.random.default_rng(size).integers(2, size=size, dtype=np.uint8)
+    shuffled = shuffled_bits(bits, b"seed")
+    np.testing.assert_array_equal(shuffled, bits[permutation(size, b"seed")])
+    np.testing.assert_array_equal(unshuffled_bits(shuffled, size, b"seed"), bits)
 
 
 def wet_pattern(kind, shape, rng):

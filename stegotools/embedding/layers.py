@@ -10,15 +10,14 @@ import numpy as np
 
 from ..errors import StegError
 from ..kernels import gibbs
-from . import planes, stc
+from . import stc
 from .clustering import in_stages, lattices
-from .order import permutation
+from .order import unshuffled_bits
+from .planes import Canvas, Layer, Order, read
+from .room import SPARE_MARGIN, WHOLE, bit_capacity, fullest
 from .sender import allowed_costs, find_slope
 
-WHOLE = 0xFFFF  # Shares are counted in these parts.
-_SPARE_MARGIN = 2.5  # Dry elements for each bit that is added afterwards.
-# Bits per element, and changes per element, of the fullest trellis at equal costs and any height.
-_FULL_RATE, _FULL_FLIPS = 0.92, 0.37
+_CHUNK = 1 << 16
 
 
 class Layout(NamedTuple):
@@ -56,15 +55,28 @@ def embed_bits(
     seed: bytes,
     height: int = stc.DEFAULT_HEIGHT,
     cluster: bool = False,
-    spare_bits: int = 0,
 ) -> Embedding:
-    """Embed a uint8 vector of bits in an order drawn from `seed`, with room for `spare_bits`."""
-    if height not in (*stc.HEIGHTS, stc.PLAIN):
-        raise StegError(f"the height is from {stc.HEIGHTS[0]} to {stc.HEIGHTS[-1]}, not {height}")
+    """Embed a uint8 vector of bits in an order drawn from `seed`."""
     costs = allowed_costs(cover, costs)
-    available = bit_capacity(cover, costs, cluster=cluster, spare_bits=spare_bits)
+    available = bit_capacity(cover, costs, cluster=cluster)
     if bits.size > max(available, 0):
         raise StegError(f"the payload is {bits.size} bits, but the code fits {max(available, 0)}")
+    return embed_fitting(cover, costs, bits, seed=seed, height=height, cluster=cluster)
+
+
+def embed_fitting(
+    cover: np.ndarray,
+    costs: np.ndarray,
+    bits: np.ndarray,
+    *,
+    seed: bytes,
+    height: int,
+    cluster: bool,
+    spare_bits: int = 0,
+) -> Embedding:
+    """Embed bits within the capacity of checked costs, and leave room for `spare_bits`."""
+    if height not in (*stc.HEIGHTS, stc.PLAIN):
+        raise StegError(f"the height is from {stc.HEIGHTS[0]} to {stc.HEIGHTS[-1]}, not {height}")
     try:
         return _Encoder(bits, seed, height, cluster, spare_bits, crowded=False).run(cover, costs)
     except stc.NoSolution:
@@ -79,23 +91,11 @@ def extract_bits(stego: np.ndarray, count: int, layout: Layout, *, seed: bytes) 
         values = stego[lattice].ravel()
         order = _order(values.size, seed, stage)
         own = len(_stage_bits(count, stage, len(parts)))
-        upper, used = layout.split(own, order.size)
-        bits.append(planes.read(values, 1, order, upper, layout.height_of(stage, 1)))
-        bits.append(planes.read(values, 0, order[:used], own - upper, layout.height_of(stage, 0)))
+        upper, used = layout.split(own, values.size)
+        bits.append(read(values, 1, order, upper, layout.height_of(stage, 1)))
+        order = order._replace(used=used)
+        bits.append(read(values, 0, order, own - upper, layout.height_of(stage, 0)))
     return np.concatenate(bits)
-
-
-def bit_capacity(
-    cover: np.ndarray, costs: np.ndarray, *, cluster: bool = False, spare_bits: int = 0
-) -> int:
-    """Return the most bits that `embed_bits` takes: a number that it reaches, not a bound.
-
-    `costs` are checked ones. The result is negative if not even the spare bits fit.
-    """
-    parts = lattices(cover.shape, cluster)
-    rooms = [_fullest(cover[part], costs[:, *part], spare_bits / len(parts)) for part in parts]
-    upper, lower = np.min(rooms, axis=0)  # All stages carry the same, in the same shares.
-    return len(parts) * int(upper + lower)
 
 
 class _Encoder:
@@ -119,64 +119,57 @@ class _Encoder:
         spare_bits = self.spare_bits / len(self.parts)
         costs = costs.reshape(2, -1)
         self.slope = find_slope(costs, bits.size + spare_bits) if bits.size else 1.0
-        canvas = planes.Canvas(cover, costs, self.slope)
+        canvas = Canvas(cover.flatten(), costs, self.slope, np.ones(cover.size, bool))
         order = _order(cover.size, self.seed, stage)
         upper = self._write_upper(stage, canvas, order, bits, spare_bits)
-        alone = self.layout.upper_share == 0
-        lower_costs = canvas.lower_costs(order, alone)
+        layer = canvas.layer(0, order.seed, alone=self.layout.upper_share == 0)
         if stage == 0 and spare_bits:
-            dry = max(1, int(np.count_nonzero(lower_costs < np.inf)))
+            dry = max(1, gibbs.count_allowed(layer.costs, layer.costs)[0])
             fair = 0 if self.crowded else spare_bits / (spare_bits + bits.size - upper)
-            share = min(1, max(fair, _SPARE_MARGIN * spare_bits / dry))
+            share = min(1, max(fair, SPARE_MARGIN * spare_bits / dry))
             self.layout = self.layout._replace(spare_share=math.ceil(WHOLE * share))
-        _, used = self.layout.split(bits.size, order.size)
-        self._write(stage, canvas, 0, order[:used], lower_costs[:used], bits[upper:], alone)
-        spare = np.zeros(cover.size, bool)
-        spare[order[used:]] = True
-        self.spare[self.parts[stage]] = (spare & ~canvas.frozen).reshape(cover.shape)
+        order = order._replace(used=self.layout.split(bits.size, cover.size)[1])
+        self._write(stage, canvas, layer, order, bits[upper:])
+        del layer  # Large images need the memory.
+        canvas.free &= ~unshuffled_bits(np.ones(order.used, bool), cover.size, order.seed)
+        self.spare[self.parts[stage]] = canvas.free.reshape(cover.shape)
         return canvas.stego.reshape(cover.shape)
 
     def _write_upper(
-        self, stage: int, canvas: planes.Canvas, order: np.ndarray, bits: np.ndarray, spare: float
+        self, stage: int, canvas: Canvas, order: Order, bits: np.ndarray, spare: float
     ) -> int:
         """Write plane 1, and return how many bits it took. The first stage sets the share."""
         if not bits.size or (stage and not self.layout.upper_share) or _is_one_way(canvas.costs):
             if bits.size * self.layout.upper_share >= WHOLE:
                 raise stc.NoSolution("the costs forbid too many changes in one sub-lattice")
             return 0
-        costs = canvas.upper_costs(order)
+        layer = canvas.layer(1, order.seed)
         if self.crowded:
-            costs[costs < np.inf] = 1
+            layer.costs[layer.costs < np.inf] = 1
         if stage == 0:
             if self.crowded:
-                upper, lower = _fullest(canvas.stego, canvas.costs, spare)
+                upper, lower = fullest(canvas.stego, canvas.costs, spare)
                 share = upper / (upper + lower)
             else:
-                share = _binary_entropy(costs) / bits.size
+                share = _binary_entropy(layer.costs) / bits.size
             self.layout = self.layout._replace(upper_share=max(1, int(WHOLE * min(share, 1))))
-        count, _ = self.layout.split(bits.size, order.size)
-        self._write(stage, canvas, 1, order, costs, bits[:count], False)
+        count, _ = self.layout.split(bits.size, order.used)
+        self._write(stage, canvas, layer, order, bits[:count])
         return count
 
     def _write(
-        self,
-        stage: int,
-        canvas: planes.Canvas,
-        plane: int,
-        order: np.ndarray,
-        costs: np.ndarray,
-        bits: np.ndarray,
-        alone: bool,
+        self, stage: int, canvas: Canvas, layer: Layer, order: Order, bits: np.ndarray
     ) -> None:
         try:
-            canvas.write(plane, order, costs, bits, self.layout.height, alone)
+            canvas.write(layer, order, bits, self.layout.height)
         except stc.NoSolution:
-            canvas.write(plane, order, costs, bits, stc.DENSE, alone)
-            self.layout = self.layout._replace(dense=self.layout.dense | 1 << 2 * stage + plane)
+            canvas.write(layer, order, bits, stc.DENSE)
+            dense = self.layout.dense | 1 << 2 * stage + layer.plane
+            self.layout = self.layout._replace(dense=dense)
 
 
-def _order(size: int, seed: bytes, stage: int) -> np.ndarray:
-    return permutation(size, seed + bytes([stage]))
+def _order(size: int, seed: bytes, stage: int) -> Order:
+    return Order(seed + bytes([stage]), size)
 
 
 def _stage_bits(count: int, stage: int, stages: int) -> range:
@@ -185,34 +178,10 @@ def _stage_bits(count: int, stage: int, stages: int) -> range:
 
 def _is_one_way(costs: np.ndarray) -> bool:
     """Tell whether no element may change both ways, so that one layer does it all."""
-    return not np.logical_and(costs[0] < np.inf, costs[1] < np.inf).any()
+    return not gibbs.count_allowed(*costs)[0]
 
 
 def _binary_entropy(log_odds: np.ndarray) -> float:
-    never = np.full(min(log_odds.size, 1 << 16), np.inf, np.float32)
+    never = np.full(min(log_odds.size, _CHUNK), np.inf, np.float32)
     chunks = (log_odds[at : at + never.size] for at in range(0, log_odds.size, never.size))
     return sum(gibbs.moments(chunk, never, 1.0)[0] for chunk in chunks) / math.log(2)
-
-
-def _fullest(cover: np.ndarray, costs: np.ndarray, spare_bits: float) -> tuple[float, float]:
-    """Return the bits of plane 1 and of plane 0 when both are as full as the codes allow."""
-    plus, minus = costs < np.inf
-    lopsided = plus ^ minus
-    one_way = np.count_nonzero(lopsided)
-    both = (np.count_nonzero(plus) + np.count_nonzero(minus) - one_way) // 2
-    upper, lower_dry, bits_per_freed = 0.0, float(one_way), 1.0
-    if both:
-        far_only = np.count_nonzero(plus[lopsided] == cover[lopsided] & 1)
-        upper_dry = int(both + far_only)
-        if upper_dry >= 0.995 * cover.size:  # A trellis has room, and flips less.
-            upper, flipped = _FULL_RATE * upper_dry, _FULL_FLIPS
-        else:
-            upper, flipped = stc.dense_capacity(upper_dry, cover.size), 0.5
-        lower_dry = both * (1 - flipped) + one_way - far_only
-        bits_per_freed = 2.5 * upper_dry / both
-    lower = stc.dense_capacity(lower_dry, cover.size)
-    # The spare elements take their part of plane 0, and the shares are rounded.
-    taken = _SPARE_MARGIN * spare_bits + 2 * math.sqrt(lower_dry) + cover.size / WHOLE
-    if lower < taken:  # A small cover: plane 1 must leave more elements untouched.
-        return upper - bits_per_freed * (taken - lower), 0.0
-    return upper, lower - taken

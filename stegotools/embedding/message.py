@@ -17,8 +17,8 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
 from ..errors import StegError
 from . import planes, stc
-from .layers import Layout, bit_capacity, embed_bits, extract_bits
-from .order import permutation
+from .layers import Layout, embed_fitting, extract_bits
+from .room import bit_capacity
 from .sender import allowed_costs
 
 _CONTEXT = b"stegotools message 1"  # The format's version lives here, and nowhere in the image.
@@ -52,9 +52,7 @@ class _Secrets(NamedTuple):
 
 def capacity(cover: np.ndarray, costs: np.ndarray, *, cluster: bool = False) -> int | None:
     """Return the most bytes that `hide` takes, or None if not even an empty message fits."""
-    checked = allowed_costs(cover, costs)
-    bits = bit_capacity(cover, checked, cluster=cluster, spare_bits=_PREAMBLE_BITS)
-    return bits // 8 - _TAG_BYTES if bits >= 8 * _TAG_BYTES else None
+    return _capacity(cover, allowed_costs(cover, costs), cluster)
 
 
 def hide(
@@ -73,7 +71,7 @@ def hide(
     if not key:
         raise StegError("the key is empty")
     costs = allowed_costs(cover, costs)
-    available = capacity(cover, costs, cluster=cluster)
+    available = _capacity(cover, costs, cluster)
     if available is None:
         raise NoRoom
     if len(message) > available:
@@ -107,13 +105,18 @@ def reveal(stego: np.ndarray, key: bytes) -> bytes:
         raise NoMessage from None
 
 
+def _capacity(cover: np.ndarray, costs: np.ndarray, cluster: bool) -> int | None:
+    bits = bit_capacity(cover, costs, cluster=cluster, spare_bits=_PREAMBLE_BITS)
+    return bits // 8 - _TAG_BYTES if bits >= 8 * _TAG_BYTES else None
+
+
 def _hide(
     cover: np.ndarray, costs: np.ndarray, message: bytes, key: bytes, height: int, cluster: bool
 ) -> np.ndarray:
     salt = os.urandom(_SALT_BYTES)
     secrets = _derive(bytes(key), salt)
     body = _bits(secrets.cipher.encrypt(_NONCE, message, None))
-    stego, layout, spare, slope = embed_bits(
+    stego, layout, spare, slope = embed_fitting(
         cover,
         costs,
         body,
@@ -125,15 +128,13 @@ def _hide(
     mode = height | _CLUSTERED * cluster
     header = _HEADER.pack(len(message), layout.upper_share, layout.spare_share, mode, layout.dense)
     preamble = _bits(salt + _xor(header, secrets.header_mask))
-    canvas = planes.Canvas(stego, costs.reshape(2, -1), slope)
-    canvas.frozen = ~spare.ravel()
-    del stego, spare  # Large images need the memory.
-    order, alone = _public_order(cover), layout.upper_share == 0
-    canvas.write(0, order, canvas.lower_costs(order, alone), preamble, _PREAMBLE_HEIGHT, alone)
+    canvas = planes.Canvas(stego.ravel(), costs.reshape(2, -1), slope, spare.ravel())
+    layer = canvas.layer(0, _CONTEXT, alone=layout.upper_share == 0)
+    canvas.write(layer, _public_order(cover), preamble, _PREAMBLE_HEIGHT)
     return canvas.stego.reshape(cover.shape)
 
 
-@lru_cache(maxsize=1)  # A sender reads its own message back.
+@lru_cache(maxsize=2)  # A sender reads its own message back, with chroma at the second try.
 def _derive(key: bytes, salt: bytes) -> _Secrets:
     """Argon2id with the second recommended setting of RFC 9106: 64 MiB, three passes."""
     kdf = Argon2id(
@@ -143,8 +144,8 @@ def _derive(key: bytes, salt: bytes) -> _Secrets:
     return _Secrets(ChaCha20Poly1305(material[:32]), material[32:64], material[64:])
 
 
-def _public_order(elements: np.ndarray) -> np.ndarray:
-    return permutation(elements.size, _CONTEXT)
+def _public_order(elements: np.ndarray) -> planes.Order:
+    return planes.Order(_CONTEXT, elements.size)
 
 
 def _bits(data: bytes) -> np.ndarray:

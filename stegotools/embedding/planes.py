@@ -5,84 +5,71 @@ the next bit (plane 1) too. So plane 1 is written first, with far changes, and p
 near changes of the elements that are still untouched.
 """
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels import gibbs
 from . import stc
+from .order import shuffle_words, shuffled_bits, unshuffled_bits
 
-_CHUNK = 1 << 15
-_HUGE = np.float32(1e30)
+_CHUNK = 1 << 18
+
+
+class Order(NamedTuple):
+    """The first `used` elements in the permutation of `seed`."""
+
+    seed: bytes
+    used: int
+
+
+class Layer(NamedTuple):
+    """One plane's bits and the log odds against flipping them, in the permutation of a seed."""
+
+    plane: int
+    bits: np.ndarray
+    costs: np.ndarray
+    alone: bool  # No other plane is in use, so either change serves.
 
 
 class Canvas:
-    """A stego in the making, for checked costs of shape (2, n) and the optimal sender's slope."""
+    """A stego in the making, for checked costs of shape (2, n) and the optimal sender's slope.
 
-    def __init__(self, cover: np.ndarray, costs: np.ndarray, slope: float) -> None:
-        self.stego = cover.flatten()
-        self.costs = costs
-        self.slope = slope
-        self.frozen = np.zeros(cover.size, bool)
+    The vectors `stego`, and `free` where it may still change, are updated in place.
+    """
 
-    def upper_costs(self, order: np.ndarray) -> np.ndarray:
-        """Return the log odds against flipping plane 1."""
-        costs = np.empty(order.size, np.float32)
-        for start in range(0, order.size, _CHUNK):
-            part = slice(start, start + _CHUNK)
-            near, far = self._near_and_far(order[part])
-            costs[part] = self._exponents(far)
-            gibbs.upper_costs(near, costs[part], self.slope)
-        return costs
-
-    def lower_costs(self, order: np.ndarray, alone: bool) -> np.ndarray:
-        """Return the same for plane 0. If it is `alone` in use, either change serves."""
-        costs = np.full(order.size, np.inf, np.float32)
-        for start in range(0, order.size, _CHUNK):
-            places = order[start : start + _CHUNK]
-            free = np.flatnonzero(~self.frozen.take(places))
-            changes = self._near_and_far(places.take(free))
-            costs[start + free] = self._exponents(np.minimum(*changes) if alone else next(changes))
-        return costs
-
-    def write(
-        self,
-        plane: int,
-        order: np.ndarray,
-        costs: np.ndarray,
-        message: np.ndarray,
-        height: int,
-        alone: bool = False,
+    def __init__(
+        self, stego: np.ndarray, costs: np.ndarray, slope: float, free: np.ndarray
     ) -> None:
-        """Make a plane of the elements in `order` carry `message`, or raise NoSolution."""
-        places = order[stc.find_flips(_plane(self.stego, plane, order), costs, message, height)]
-        goes_far = np.greater(*self._near_and_far(places)) if alone else plane == 1
-        goes_up = (self.stego[places] & 1) == goes_far
-        self.stego[places[goes_up]] += 1
-        self.stego[places[~goes_up]] -= 1
-        self.frozen[places] = True
+        self.stego, self.costs, self.slope, self.free = stego, costs, slope, free
 
-    def _exponents(self, costs: np.ndarray) -> np.ndarray:
-        """Return slope * costs, where only what is forbidden becomes infinite."""
-        with np.errstate(over="ignore"):
-            scaled = costs * np.float32(self.slope)
-        return np.minimum(scaled, np.maximum(costs, _HUGE))
+    def layer(self, plane: int, seed: bytes, *, alone: bool = False) -> Layer:
+        # Each bit travels as the sign of its cost, so that one shuffle moves both.
+        signed = np.empty(self.stego.size, np.float32)
+        low = self.stego.astype(np.uint8, copy=False)
+        if plane:
+            gibbs.upper_costs(self.costs, low, self.slope, signed)
+        else:
+            gibbs.lower_costs(self.costs, low, self.free.view(np.uint8), alone, self.slope, signed)
+        bits = np.signbit(shuffle_words(signed, seed)).view(np.uint8)
+        return Layer(plane, bits, np.abs(signed, out=signed), alone)
 
-    def _near_and_far(self, places: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the two costs of each place, lazily: fetching them is the slow part."""
-        size = self.stego.size
-        minus_is_near = (self.stego.take(places) & 1).astype(np.intp) * size
-        yield self.costs.take(places + minus_is_near)
-        yield self.costs.take(places + size - minus_is_near)
+    def write(self, layer: Layer, order: Order, message: np.ndarray, height: int) -> None:
+        """Make a layer's elements in `order` carry `message`, or raise NoSolution."""
+        plane, bits, costs, alone = layer
+        flips = stc.find_flips(bits[: order.used], costs[: order.used], message, height)
+        flips = unshuffled_bits(flips, self.stego.size, order.seed)
+        for start in range(0, flips.size, _CHUNK):
+            places = start + np.flatnonzero(flips[start : start + _CHUNK])
+            odd = (self.stego[places] & 1).astype(bool)
+            plus, minus = self.costs[:, places]
+            goes_far = np.where(odd, minus > plus, plus > minus) if alone else plane == 1
+            self.stego[places[odd == goes_far]] += 1
+            self.stego[places[odd != goes_far]] -= 1
+            self.free[places] = False
 
 
-def read(stego: np.ndarray, plane: int, order: np.ndarray, bits: int, height: int) -> np.ndarray:
+def read(stego: np.ndarray, plane: int, order: Order, bits: int, height: int) -> np.ndarray:
     """Return the message that `Canvas.write` put into a plane."""
-    return stc.syndrome(_plane(stego.ravel(), plane, order), bits, height)
-
-
-def _plane(values: np.ndarray, plane: int, order: np.ndarray) -> np.ndarray:
-    bits = np.empty(order.size, np.uint8)
-    for start in range(0, order.size, _CHUNK):
-        bits[start : start + _CHUNK] = values.take(order[start : start + _CHUNK]) >> plane & 1
-    return bits
+    values = np.bitwise_and(stego.ravel(), 1 << plane, dtype=np.uint8, casting="unsafe")
+    return stc.syndrome(shuffled_bits(values, order.seed)[: order.used], bits, height)

@@ -44,9 +44,8 @@ def allowed_costs(cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
 
 def max_payload(costs: np.ndarray) -> float:
     """Return the entropy in bits when every allowed change is as likely as none."""
-    allowed = np.isfinite(costs)
-    both = np.count_nonzero(allowed[0] & allowed[1])
-    return float(both * math.log2(3) + np.count_nonzero(allowed) - 2 * both)
+    both, one = gibbs.count_allowed(*np.ascontiguousarray(costs, np.float32).reshape(2, -1))
+    return both * math.log2(3) + one
 
 
 def find_slope(costs: np.ndarray, bits: float) -> float:

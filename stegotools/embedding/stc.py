@@ -20,6 +20,7 @@ HEIGHTS = range(7, 13)
 DEFAULT_HEIGHT = 10
 PLAIN = 1
 DENSE = 64
+_CHUNK = 1 << 16
 
 
 class NoSolution(StegError):
@@ -37,11 +38,12 @@ class Matrix(NamedTuple):
 def matrix(elements: int, rows: int, height: int) -> Matrix:
     # The first row takes a head start of half a band, and the last rows own nothing. So the
     # search has a choice from its first row on, and uses all of it up by the last.
-    bounds = np.arange(height // 2, height // 2 + rows + 1, dtype=np.int64) * elements // rows
-    bounds[0] = 0
-    return Matrix(
-        bounds.clip(max=elements).astype(np.intc), columns(height), 67 * (height == DENSE)
-    )
+    bounds = np.zeros(rows + 1, np.intc)
+    for start in range(1, rows + 1, _CHUNK):
+        part = bounds[start : start + _CHUNK]
+        shifted = np.arange(part.size, dtype=np.int64) + (start + height // 2)
+        part[:] = np.minimum(shifted * elements // rows, elements)
+    return Matrix(bounds, columns(height), 67 * (height == DENSE))
 
 
 @cache
@@ -49,7 +51,7 @@ def columns(height: int) -> np.ndarray:
     if height == PLAIN:
         return np.ones(1, np.ulonglong)
     if height == DENSE:
-        return (np.frombuffer(keystream(b"dense")(8 * 4096), "<u8") | 1).astype(np.ulonglong)
+        return (np.frombuffer(keystream(b"dense", 8 * 4096), "<u8") | 1).astype(np.ulonglong)
     others = 1 << height - 1 | permutation(1 << height - 2, b"columns") << 1 | 1
     return np.array(list(dict.fromkeys([*SEARCHED[height], *others.tolist()])), np.ulonglong)
 
@@ -63,7 +65,7 @@ def syndrome(bits: np.ndarray, rows: int, height: int) -> np.ndarray:
 
 
 def find_flips(bits: np.ndarray, costs: np.ndarray, message: np.ndarray, height: int) -> np.ndarray:
-    """Return the places in `bits` to flip so that it carries `message`, at the least total cost.
+    """Return the mask of `bits` to flip so that they carry `message`, at the least total cost.
 
     `costs` is float32 log odds against each flip, not negative, and `inf` where a bit must stay.
     The search tells them apart in steps of 2**-14, up to 64.
@@ -71,8 +73,10 @@ def find_flips(bits: np.ndarray, costs: np.ndarray, message: np.ndarray, height:
     if costs.shape != bits.shape or message.size > bits.size:
         raise NoSolution(f"{message.size} bits do not fit into {bits.size} elements")
     if not message.size:
-        return np.empty(0, np.intp)
+        return np.zeros(bits.size, bool)
     target = message ^ syndrome(bits, message.size, height)
+    if height == PLAIN and message.size == bits.size and not (target & (costs == np.inf)).any():
+        return target != 0  # The matrix is the identity.
     code = matrix(bits.size, message.size, height)
     flips = np.zeros(bits.size, np.uint8)
     if height in HEIGHTS:
@@ -87,7 +91,7 @@ def find_flips(bits: np.ndarray, costs: np.ndarray, message: np.ndarray, height:
         )
     if not solved:
         raise NoSolution("too few elements may change to carry this message")
-    return np.flatnonzero(flips)
+    return flips.view(bool)
 
 
 def dense_capacity(dry: float, elements: int) -> float:

@@ -140,6 +140,8 @@ def search(
     decisions: cython.uchar[:, ::1] = np.empty((room // 8 + 1, states), np.uint8)
     trail: i32[:, ::1] = np.empty((room, 3), np.intc)  # Each step's row, column and element.
     elements: i32[::1] = np.empty(period, np.intc)
+    tolls: i32[::1] = np.empty(period, np.intc)
+    queues: index[:, ::1] = np.empty((2, period), np.intp)
     work: i32[::1] = np.empty(2 * states + 16, np.intc)
     # On a cache line's start, so that no vector straddles two.
     misalignment: index = -np.asarray(work).ctypes.data % 64
@@ -151,6 +153,7 @@ def search(
     usual_lead: i32 = 0
     s: index
     k: index
+    turn: index
     is_dear: i32
     while first_row < rows:
         for s in range(states):
@@ -166,15 +169,22 @@ def search(
             )
             # A flip that costs more than the best state's lead over the worst changes no state.
             # So the cheap elements go first, and most dear ones are then skipped, exactly.
-            cheap: i32 = usual_lead
+            cheap_count: index = 0
+            dear_count: index = 0
+            for k in range(count):  # Without a branch, which random costs would defeat.
+                cost: cython.float = costs[elements[k]]
+                toll: i32 = cython.cast(i32, min(cost, dearest) * units) << 8
+                tolls[k], queues[0, cheap_count], queues[1, dear_count] = toll, k, k
+                cheap_count += (toll < usual_lead) & (cost < INFINITY)
+                dear_count += (toll >= usual_lead) & (cost < INFINITY)
             lead: i32 = UNREACHED
             is_stale: cython.bint = True
             usual_lead -= usual_lead >> 7
             for is_dear in range(2):
-                for k in range(count):
-                    cost: cython.float = costs[elements[k]]
-                    toll: i32 = cython.cast(i32, min(cost, dearest) * units) << 8
-                    if (toll >= cheap) != is_dear or toll > lead or cost == INFINITY:
+                for turn in range(dear_count if is_dear else cheap_count):
+                    k = queues[is_dear, turn]
+                    toll = tolls[k]
+                    if toll > lead:
                         continue
                     if is_dear and is_stale:
                         lead, is_stale = _worst(metrics, states) - floor, False
