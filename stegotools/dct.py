@@ -49,12 +49,8 @@ def block_dct(pixels: np.ndarray) -> np.ndarray:
 
     The result is float32 if the plane is, and float64 otherwise.
     """
-    return _transform(_float_copy(pixels), BASIS)
-
-
-def block_idct(plane: np.ndarray) -> np.ndarray:
-    """Undo `block_dct`."""
-    return _transform(_float_copy(plane), BASIS.T)
+    dtype = np.float32 if pixels.dtype == np.float32 else np.float64
+    return _transform(np.array(pixels, dtype, order="C"), BASIS)
 
 
 def decompress(coefficients: np.ndarray, table: np.ndarray, dtype: type = np.float32) -> np.ndarray:
@@ -148,10 +144,6 @@ def _standard_tables() -> tuple[np.ndarray, np.ndarray]:
 
 def _whole_blocks(pixels: np.ndarray) -> np.ndarray:
     return np.pad(pixels, [(0, -side % 8) for side in pixels.shape], "edge")
-
-
-def _float_copy(plane: np.ndarray) -> np.ndarray:
-    return np.array(plane, np.float32 if plane.dtype == np.float32 else np.float64, order="C")
 
 
 def _transform(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:

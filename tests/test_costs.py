@@ -236,7 +236,7 @@ def test_the_block_transform_and_its_inverses():
     pixels = photo(16, 24)
     plane = dct.block_dct(pixels)
     assert_allclose(plane[8:, 16:], dctn(pixels[8:, 16:], norm="ortho"), atol=1e-9)
-    assert_allclose(dct.block_idct(plane), pixels)
+    assert_allclose(dct.decompress(plane, np.ones((8, 8)), np.float64) - 128, pixels)
     assert dct.block_dct(pixels.astype(np.float32)).dtype == np.float32
     unrounded = dct.unrounded_coefficients(pixels[:13, :17], TABLE)
     padded = np.pad(pixels[:13, :17], [(0, 3), (0, 7)], "edge")

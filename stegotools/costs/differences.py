@@ -39,10 +39,12 @@ class Inverse(CostModel):
                 here = np.s_[: height - down, left : width - extra]
                 there = np.s_[down:, extra : width - left]
                 difference = values[here] - values[there]
-                same, up, low = (1 / (1 + slope * np.abs(difference + k)) for k in (0, 1, -1))
+                same, up, low = (_inverse(difference + k, slope) for k in (0, 1, -1))
+                up += same
+                low += same
                 for direction, (own, other) in enumerate([(up, low), (low, up)]):
-                    costs[direction][here] += same + own
-                    costs[direction][there] += same + other
+                    costs[direction][here] += own
+                    costs[direction][there] += other
             return finish(cover, costs, cap=CAP, symmetric=False)
 
         return price
@@ -52,6 +54,14 @@ class Inverse(CostModel):
 
     def directions(self) -> np.ndarray:
         return np.full((1, 1), 3.0)
+
+
+def _inverse(differences: np.ndarray, slope: np.float32) -> np.ndarray:
+    """Turn differences into 1 / (1 + slope * distance), in place."""
+    distances = np.abs(differences, out=differences)
+    distances *= slope
+    distances += 1
+    return np.divide(1, distances, out=distances)
 
 
 class Differences(CostModel):
