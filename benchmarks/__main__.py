@@ -12,6 +12,7 @@ PARTS = {
     "design": "design",
     "jpeg-attacks": "jpeg_attacks",
     "submatrices": "submatrices",
+    "survey": "survey",
 }
 
 # Libraries size their thread pools when they load, so this comes before any of them.
