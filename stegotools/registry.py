@@ -264,21 +264,20 @@ ATTACKS = {
         "jpeg",
         "a trained detector of Steghide, OutGuess, F5, nsF5 and Jsteg",
         "embedding, most like {tool}",
-        0.8,
+        0.97,
     ),
     "histogram": Attack(
         "histogram:histogram",
         "jpeg",
         "the histogram attack on Jsteg",
         "Jsteg at about {rate:.2g} bits per non-zero AC coefficient",
-        0.1,
+        0.03,
     ),
     "calibration": Attack(
         "calibration:calibration",
         "jpeg",
         "the calibration attack on F5 (Fridrich, Goljan, Hogea 2002)",
         "F5 at about {rate:.2g} bits per non-zero AC coefficient",
-        0.1,
     ),
     "appended": Attack(
         "appended:appended",
