@@ -11,7 +11,8 @@ PACKAGE = "stegotools.kernels"
 KERNELS = sorted(Path("stegotools/kernels").glob("[!_]*.py"))
 LEVELS = {"portable": []}
 if platform.machine() == "x86_64":
-    LEVELS["avx2"] = ["-mavx2"]
+    # NumPy needs SSE4.1 too. Without its integer minimum, the trellis takes 60% longer.
+    LEVELS = {"portable": ["-msse4.1"], "avx2": ["-mavx2"]}
 
 FLAGS = [
     "-O3",

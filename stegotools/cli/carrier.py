@@ -30,7 +30,7 @@ class Carrier:
         else:
             self.tables = image.tables
             self.planes = image.coefficients if chroma else image.coefficients[:1]
-        self.elements = _joined(self.planes)
+        self.elements = _joined(list(self.planes))
 
     def rate_basis(self, plane: np.ndarray | None = None) -> int:
         """Return what a rate multiplies, in one plane or all: samples, or non-zero AC values."""
@@ -59,6 +59,7 @@ class Carrier:
         if len(parts) == 1:
             return Member(".npy", encode_array(costs))
         arrays = {_COMPONENT.format(index): encode_array(part) for index, part in enumerate(parts)}
+        del costs, parts  # Large images need the memory.
         return Member(".npz", encode_archive(arrays))
 
     def decode_costs(self, data: bytes) -> np.ndarray:
@@ -66,7 +67,7 @@ class Carrier:
         names = [_COMPONENT.format(index) for index in range(len(files))]
         if files.keys() != set(names):
             raise StegError("an NPZ of costs holds the arrays component0, component1 and so on")
-        parts = [decode_array(files[name]) for name in names]
+        parts = [decode_array(files.pop(name)) for name in names]
         given, needed = [p.shape for p in parts], [(2, *plane.shape) for plane in self.planes]
         if given != needed:
             shapes = (" and ".join(map(str, shapes)) for shapes in (given, needed))
@@ -119,6 +120,11 @@ def content_hash(image: Image) -> str:
 
 
 def _joined(planes: list[np.ndarray], *leading: int) -> np.ndarray:
+    """Flatten and join planes. Each leaves the list once it is copied, which frees its memory."""
     if len(planes) == 1:
         return planes[0]
-    return np.concatenate([plane.reshape(*leading, -1) for plane in planes], axis=-1)
+    ends = np.cumsum([plane.reshape(*leading, -1).shape[-1] for plane in planes])
+    joined = np.empty((*leading, ends[-1]), np.result_type(*planes))
+    for part in np.split(joined, ends[:-1], axis=-1):
+        part[...] = planes.pop(0).reshape(part.shape)
+    return joined

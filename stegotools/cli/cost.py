@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from functools import partial
 
 from ..errors import UsageError
 from ..registry import COSTS, DEFAULT_COSTS
@@ -59,16 +60,16 @@ def run(args: Namespace) -> int:
         carrier = Carrier(decode_image(item.data("image")), chroma=args.chroma)
         name = args.method or DEFAULT_COSTS[carrier.image.domain]
         check_domain(name, COSTS[name], carrier.image)
-        costs = carrier.costs(methods[name], args.rate)
+        costs = partial(carrier.costs, methods[name], args.rate)  # No name keeps the large array.
         step = {"tool": "steg-cost", "method": name}
         if "rate" in COSTS[name].options:
             step["rate"] = args.rate
         if args.params:
             step["params"] = args.params_hash
         if args.picture:
-            picture = _draw(costs, args.rate * carrier.rate_basis())
+            picture = _draw(costs(), args.rate * carrier.rate_basis())
             return [item.after(step, picture=Member(".png", picture), costs=None)]
-        return [item.after(step, costs=carrier.encode_costs(costs))]
+        return [item.after(step, costs=carrier.encode_costs(costs()))]
 
     with Run(args, also_reads=[args.params]) as job:
         methods = parameters.apply_params(args)
@@ -78,15 +79,11 @@ def run(args: Namespace) -> int:
 
 def _draw(costs: np.ndarray, bits: float) -> bytes:
     """Return a PNG: black never changes, white as often as possible (2 in 3)."""
-    import io
-
     import numpy as np
-    import PIL.Image
 
     from ..embedding.sender import change_probabilities
+    from ..io.images import encode_pixels
 
     probability = change_probabilities(costs, bits).sum(axis=0)
     brightness = np.sqrt(probability * 1.5, out=probability)  # The root shows rare changes too.
-    buffer = io.BytesIO()
-    PIL.Image.fromarray((255 * brightness).round().astype(np.uint8)).save(buffer, "PNG")
-    return buffer.getvalue()
+    return encode_pixels((255 * brightness).round().astype(np.uint8))
