@@ -149,6 +149,50 @@ def test_palette_images_and_icons_get_no_verdict():
     assert set(verdicts("steg-detect odd").values()) == {"unknown"}
 
 
+def test_clipped_noise_and_deep_samples_get_no_verdict():
+    Path("odd").mkdir()
+    rng = np.random.default_rng(0)
+    for paper, noise in (251, 2), (249, 3), (247, 5), (240, 8), (6, 5), (10, 8):
+        for shape in (400, 400), (400, 400, 3):
+            scan = rng.normal(paper, noise, shape).round().clip(0, 255).astype(np.uint8)
+            Path(f"odd/{paper}-{len(shape)}.png").write_bytes(encoded(scan))
+    deep = CAMERA * np.uint16(256) + rng.integers(0, 256, CAMERA.shape, np.uint16)
+    Path("odd/deep.png").write_bytes(encoded(deep))
+    records = by_name("steg-detect odd")
+    assert {record["verdict"] for record in records.values()} == {"unknown"}
+    assert "more than 8 bits" in records.pop("odd/deep.png")["reason"]
+    assert all("clipped" in record["reason"] for record in records.values())
+
+
+def test_a_damaged_image_still_tells_of_appended_data():
+    data = Path("case/clean.jpg").read_bytes()
+    Path("damaged.jpg").write_bytes(data[:5000] + data[15000:] + bytes(range(100)))
+    (record,) = lines("steg-detect damaged.jpg", status=1)
+    assert re.fullmatch("damaged .*; 100 bytes after the end of the image", record["error"])
+
+
+def test_no_operand_costs_the_records_of_the_others():
+    sh("mkdir empty; tar -cf whole.tar case/clean.png case/lsb.png; tar -cf bare.tar empty")
+    Path("cut.tar").write_bytes(Path("whole.tar").read_bytes()[:-20000])
+    command = "steg-detect case/clean.jpg cut.tar empty bare.tar case/lsb.png"
+    records = by_name(command, status=1)
+    assert [*records] == ["clean.jpg", "clean.png", "cut.tar", "empty", "bare.tar", "lsb.png"]
+    assert "cut short" in records["cut.tar"]["error"] and records["empty"]["skipped"]
+    assert "holds nothing" in refusal("steg-detect empty")
+    # Where a fault does end the run, all before it is written, but not the count.
+    for cut in ("steg-detect < cut.tar", "steg-detect --shard 1/1 cut.tar"):
+        (record,) = lines(cut, status=1)
+        assert record["name"] == "case/clean.png" and "count" not in record
+
+
+def test_archives_are_named_as_unexamined():
+    sh("mkdir packed; tar -cf packed/a case; tar -czf packed/b case")
+    shutil.make_archive("packed/c", "zip", "case")
+    for command in ("steg-detect packed", "tar -c --sort=name packed | steg-detect"):
+        reasons = [record["reason"].split(":")[0] for record in lines(command)]
+        assert reasons == [f"an archive ({kind})" for kind in ("tar", "gzip", "zip")]
+
+
 def test_the_exit_status_can_tell_of_a_find():
     sh("steg-detect --fail-on-stego case/clean.*")
     sh("steg-detect --fail-on-stego case/clean.* absent.png", status=1)
@@ -185,6 +229,15 @@ def test_a_terminal_gets_a_table():
     assert rows[-1] == "1 stego, 2 cover, 0 unknown, 0 skipped"
 
 
+@pytest.mark.skipif(not shutil.which("script"), reason="needs script")
+def test_no_progress_bar_runs_into_the_records_on_a_terminal():
+    def has_bar(options):
+        command = f"stty cols 80 rows 24; PYTHONPROFILEIMPORTTIME=1 steg-detect case {options}"
+        return b"tqdm" in sh(f"script -qec '{command}' /dev/null").stdout
+
+    assert has_bar("-o report.csv") and not has_bar("")
+
+
 def marked(folder, seeds, rate):
     """Write pictures of a source that looks slightly embedded in, as some cameras' do."""
     Path(folder).mkdir(exist_ok=True)
@@ -218,6 +271,16 @@ def test_too_few_clean_images_are_refused_and_copies_count_once():
     assert "need 99, and there are 10" in refusal(f"{command} --format csv")
     assert by_name(f"{command} --false-alarm 0.1")["lsb.png"]["calibration_images"] == 10
     assert "would replace an input" in refusal(f"{command} --false-alarm 0.1 -o clean/1.png", 2)
+
+
+def test_a_clean_file_that_blinds_the_calibration_is_named():
+    marked("clean", range(10), 0)
+    command = "steg-detect --calibrate clean --false-alarm 0.1 case/lsb.png"
+    assert sh(command).stderr == b""
+    for copy in ("clean/0-copy.png", "clean/9-copy.png"):  # Before and after its original.
+        sh(f"(cat clean/5.png; seq 100) > {copy}")
+        assert f"--calibrate: {copy}: looks so much like a stego" in sh(command).stderr.decode()
+        os.remove(copy)
 
 
 def test_options_that_conflict_are_refused():

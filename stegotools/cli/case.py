@@ -1,13 +1,16 @@
 """One run of steg-detect: which files are examined, the thresholds, and a record for each file."""
 
 import hashlib
+import math
+import sys
 from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from .. import __version__
+from ..detectors.attacks.appended import ARCHIVES, look_of
 from ..errors import StegError
 from ..io.inputs import STDIN, Inputs, display_name
 from ..io.items import Item
@@ -19,13 +22,14 @@ from ..io.signatures import (
     suffix_of_name,
 )
 from ..registry import DEFAULT_FALSE_ALARM
+from ..triage.battery import FACT
 from ..triage.verdicts import Assessment, calibrated_threshold
+from . import say
 from .detectors import built_in, trained
 from .provenance import fingerprints
 from .runner import Run
 from .tasks import Task
 
-_NO_IMAGE = "not an image"
 _KINDS = {"jpeg": "JPEGs", "pixel": "pixel images", "model": "the model"}
 
 
@@ -41,12 +45,20 @@ class Case(Run):
         self.detector = trained(args) if args.model else built_in(args)
         self.false_alarm = args.false_alarm or DEFAULT_FALSE_ALARM
         self.verdicts: Counter[str] = Counter()
+        self.on_terminal = args.output in (None, "-") and sys.stdout.isatty()
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Calibrate now, so that a refusal precedes all output; judge as the records are read."""
         calibrated = self._calibrated() if self.args.calibrate else {}
-        results = self.reported(self.map(self._task(), self.items(self._sifted(self.inputs))))
+        # A selection could drop the record of a damaged archive, and an experiment must not go on.
+        whole = not (self.args.model or self.args.subset or self.args.shard)
+        found = self._sifted(self.inputs, past_faults=whole)
+        results = self.reported(self.map(self._task(), self.items(found)))
         return self._counted(self._record(item, calibrated) for item in results)
+
+    def _progress_bar(self, done: int) -> Any:
+        """A bar would run into the records, which show the progress themselves."""
+        return nullcontext() if self.on_terminal else super()._progress_bar(done)
 
     def _counted(self, records: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record in records:
@@ -66,12 +78,13 @@ class Case(Run):
 
         return examine
 
-    def _sifted(self, inputs: Inputs) -> Iterator[Item]:
+    def _sifted(self, inputs: Inputs, *, past_faults: bool = False) -> Iterator[Item]:
         """Mark the files that are not for the detector. What was meant for it fails instead."""
         features = bool(self.args.model)
         operands = (entry.path for entry in inputs.entries if entry.relative is None)
         meant = {display_name(path) for path in operands if features or path == STDIN}
-        items = (item if item.name in meant else _sift(item, features) for item in inputs)
+        found = inputs.read(past_faults=past_faults)
+        items = (item if item.name in meant else _sift(item, features) for item in found)
         if not features:
             return items
         from .vectors import rows_as_items
@@ -80,7 +93,7 @@ class Case(Run):
 
     def _calibrated(self) -> dict[str, tuple[float, int]]:
         """Return the threshold for each kind of image, and the number of images behind it."""
-        clean: dict[str, dict[object, float]] = defaultdict(dict)
+        clean: dict[str, dict[object, tuple[float, str]]] = defaultdict(dict)
         found = (item for item in self._sifted(self.clean) if item.label != "stego")
         for item in self.reported(self.map(self._task(), found)):
             # A model is surer of its training images than of others, and a copy is no new image.
@@ -88,17 +101,26 @@ class Case(Run):
                 assessment: Assessment = item.result["assessment"]
                 content = item.history[-1].get("content") if item.history else item.sha256
                 if not assessment.doubt:
-                    clean[assessment.kind][content] = assessment.evidence
+                    known = clean[assessment.kind].get(content, (-math.inf, ""))
+                    clean[assessment.kind][content] = max(known, (assessment.evidence, item.name))
         thresholds, shortfalls = {}, []
         for kind, values in (clean or {"": {}}).items():
             try:
-                threshold = calibrated_threshold([*values.values()], self.false_alarm)
-                thresholds[kind] = threshold, len(values)
+                thresholds[kind] = self._threshold(kind, [*values.values()]), len(values)
             except StegError as error:
                 shortfalls.append(f"for {_KINDS[kind]}, {error}" if kind else str(error))
         if not thresholds:
             raise StegError(f"--calibrate: {'; '.join(shortfalls)} (distinct ones, with a verdict)")
         return thresholds
+
+    def _threshold(self, kind: str, clean: list[tuple[float, str]]) -> float:
+        """Calibrate on files' evidence and names. Warn if the statistical tests lose their say."""
+        threshold = calibrated_threshold([evidence for evidence, _ in clean], self.false_alarm)
+        if threshold >= FACT and not (self.args.model or self.args.quiet):
+            name = next(name for evidence, name in clean if evidence == threshold)
+            warning = f"looks so much like a stego that most stegos among {_KINDS[kind]} will pass"
+            say(self.args.tool, "--calibrate", name, warning)
+        return threshold
 
     def _record(self, item: Item, calibrated: dict[str, tuple[float, int]]) -> dict[str, Any]:
         record = {
@@ -133,12 +155,21 @@ def _sift(item: Item, features: bool) -> Item:
     if item.error or item.skipped or item.history or promises_picture(item.name):
         return item
     if item.path is None:
-        heads = (member.data[:HEAD_BYTES] for member in item.members.values())
-        return item if any(map(is_wanted, heads)) else item.skip(_NO_IMAGE)
+        heads = [member.data[:HEAD_BYTES] for member in item.members.values()]
+        return item if any(map(is_wanted, heads)) else item.skip(_why_skipped(b"".join(heads)))
     # The task meets any fault of the file again, and reports it.
     with suppress(OSError), open(item.path, "rb") as file:
-        if not is_wanted(file.read(HEAD_BYTES)):
+        if not is_wanted(head := file.read(HEAD_BYTES)):
             file.seek(0)
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-            return item._replace(sha256=digest).skip(_NO_IMAGE)
+            return item._replace(sha256=digest).skip(_why_skipped(head))
     return item
+
+
+def _why_skipped(head: bytes) -> str:
+    kind = look_of(head)
+    return (
+        f"an archive ({kind}): unpack it to examine its files"
+        if kind in ARCHIVES
+        else "not an image"
+    )

@@ -30,12 +30,12 @@ class Detector(NamedTuple):
 
 def built_in(args: Namespace) -> Detector:
     from ..detectors.attacks.jpeg_screen import MODEL_PATH
-    from ..triage.battery import assess, reference
+    from ..triage.battery import assess, decode_evidence, reference
     from .carrier import content_hash
 
     def assess_item(item: Item) -> tuple[Item, Assessment]:
         data = item.data("image")
-        image = decode_image(data)
+        image = decode_evidence(data)
         return item.after({"content": content_hash(image)}), assess(data, image, args.method)
 
     false_alarm = args.false_alarm or DEFAULT_FALSE_ALARM

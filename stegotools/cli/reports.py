@@ -2,7 +2,6 @@
 
 import csv
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import chain
@@ -32,9 +31,8 @@ _NO_TEXT = re.compile(r"""(^|;)(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20]|'|[\d\s.,
 
 def write_report(case: Case, records: Iterable[Record]) -> None:
     args = case.args
-    on_terminal = args.output in (None, "-") and sys.stdout.isatty()
     is_csv = suffix_of_name(args.output or "") == ".csv"
-    chosen = args.format or ("table" if on_terminal else "csv" if is_csv else "jsonl")
+    chosen = args.format or ("table" if case.on_terminal else "csv" if is_csv else "jsonl")
     if chosen == "jsonl":
         case.write_lines(with_count(records))
         return

@@ -11,6 +11,7 @@ _DETAIL = np.delete(TRANSFORM, [0, 1, 3, 8, 24], axis=0).T.copy()
 _SMOOTH, _SHARP = 0.6, 16
 _BACKGROUNDS = 3
 _PALETTE_STEP = 3
+_CLIPPING_BLOCKS = 512
 
 
 def unlike_photograph(
@@ -43,6 +44,17 @@ def unlike_photograph(
     if background > 0.9 * grainy or grainy < (0.17 if smooth > 0.6 else 0.05):
         return "synthetic content, such as a screenshot or chart"
     return "few colours, as from a palette" if _has_palette(samples) else None
+
+
+def has_clipped_noise(pixels: np.ndarray) -> bool:
+    """Tell whether noise runs into black or white in most blocks, as on a scan of white paper.
+
+    Clipping upsets the balance of neighbouring levels, just as LSB replacement does.
+    """
+    pairs = spread_blocks(pixels, _CLIPPING_BLOCKS) >> 1  # Which no embedding changes.
+    clipped = (pairs == 0) | (pairs == np.iinfo(pixels.dtype).max >> 1)
+    partly = clipped.any(axis=1) & ~clipped.all(axis=1)
+    return bool(np.all(2 * np.count_nonzero(partly, axis=0) > len(partly)))
 
 
 def _has_palette(blocks: np.ndarray) -> bool:

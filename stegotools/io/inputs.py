@@ -51,12 +51,17 @@ class Inputs:
         follows_folders: bool = True,
     ) -> None:
         self.suffixes, self.follows_folders = suffixes, follows_folders
-        self.entries = [entry for operand in operands for entry in self._expand(operand)]
+        alone = len(operands) == 1
+        self.entries = [entry for operand in operands for entry in self._expand(operand, alone)]
         # Whether this is more than one plain file is known for sure once an item has been read.
         self.is_collection = len(self.entries) != 1 or self.entries[0].relative is not None
         self.has_stream = False
 
     def __iter__(self) -> Iterator[Item]:
+        return self.read()
+
+    def read(self, *, past_faults: bool = False) -> Iterator[Item]:
+        """Yield the items. With `past_faults`, a damaged archive fails alone, not the whole run."""
         # a.png beside a.jpg: both keep their suffixes in the names of their outputs.
         stems = Counter(os.path.splitext(name)[0] for name in {e.below for e in self.entries})
         for entry in self.entries:
@@ -65,19 +70,24 @@ class Inputs:
                 item = item._replace(stem=entry.below)
             if entry.relative is None:
                 with about(item.name):
-                    yield from self._operand_items(entry.path, item)
+                    try:
+                        yield from self._operand_items(entry.path, item)
+                    except (StegError, OSError) as error:
+                        if not past_faults or entry.path == STDIN:
+                            raise
+                        yield item.failed(reason_for(error))
             elif entry.skipped:
                 yield item.skip(entry.skipped)
             else:
                 yield item.failed(entry.error) if entry.error else item._replace(path=entry.path)
 
-    def _expand(self, operand: str) -> list[Entry]:
+    def _expand(self, operand: str, alone: bool) -> list[Entry]:
         if operand == STDIN or not os.path.isdir(operand):
             return [Entry(operand)]
         entries = list(self._walk(operand))
-        if not entries:
+        if not entries and (alone or self.suffixes is not None):
             raise StegError(f"{operand}: the folder holds nothing that this tool reads")
-        return entries
+        return entries or [Entry(operand, operand, skipped="an empty folder")]
 
     def _walk(self, top: str) -> Iterator[Entry]:
         with about(top):

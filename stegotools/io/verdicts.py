@@ -28,10 +28,15 @@ class Verdict(NamedTuple):
 def with_count(records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """Mark the records of one run, and give the last the count. A cut run has none."""
     held, count = None, 0
-    for record in records:
+    try:
+        for record in records:
+            if held is not None:
+                yield held
+            held, count = record | {_MARK: VERSION}, count + 1
+    except StegError:
         if held is not None:
             yield held
-        held, count = record | {_MARK: VERSION}, count + 1
+        raise
     if held is not None:
         yield held | {"count": count}
 

@@ -3,11 +3,12 @@
 import math
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from ..detectors.attacks import Finding, Inapplicable
-from ..detectors.content import unlike_photograph
+from ..detectors.content import has_clipped_noise, unlike_photograph
 from ..detectors.model import Model
 from ..errors import StegError
 from ..io.images import Image, JpegImage, decode_image, first_plane
@@ -19,7 +20,7 @@ from .verdicts import Assessment, Sign
 
 REFERENCE_PATH = os.path.join(os.path.dirname(__file__), "reference.npz")
 _LEAST_SIDE = 64
-_FACT = 6  # The evidence of one unexplained byte: more than any threshold asks for.
+FACT = 6  # The evidence of one unexplained byte: more than any threshold asks for.
 
 Findings = dict[str, Finding | Inapplicable]
 
@@ -31,7 +32,19 @@ def triage_file(
 
     `attack` names one test to run in place of the default ones.
     """
-    return assess(data, decode_image(data), attack).decide(-math.log10(false_alarm))
+    return assess(data, decode_evidence(data), attack).decide(-math.log10(false_alarm))
+
+
+def decode_evidence(data: bytes) -> Image:
+    """Decode a file. If that fails, the error also tells of any data after the image."""
+    try:
+        return decode_image(data)
+    except StegError as error:
+        test = ATTACKS["appended"]
+        with suppress(Inapplicable):
+            if length := test(data).score:
+                raise StegError(f"{error}; {test.finds.format(score=length)}") from error
+        raise
 
 
 def assess(data: bytes, image: Image, attack: str | None = None) -> Assessment:
@@ -95,7 +108,7 @@ def _arguments(name: str, data: bytes, image: Image) -> tuple[object, ...]:
 
 def _evidence(name: str, score: float, share: float) -> float:
     if _is_fact(name):
-        return _FACT + math.log10(score) if score else 0.0
+        return FACT + math.log10(score) if score else 0.0
     return max(0.0, rarity(score, reference().settings["tails"][name]) + math.log10(share))
 
 
@@ -106,6 +119,11 @@ def _doubt(image: Image, found: Findings, main: str) -> str | None:
             return unlike
         if math.prod(image.shape) < _LEAST_SIDE**2:
             return f"fewer pixels than {_LEAST_SIDE}x{_LEAST_SIDE}"
+        if not isinstance(image, JpegImage):
+            if plane.itemsize > 1:
+                return "the samples have more than 8 bits"
+            if has_clipped_noise(plane):
+                return "noise that is clipped at white or black, as in a scan of paper"
     return str(found[main]) if isinstance(found[main], Inapplicable) else None
 
 

@@ -8,7 +8,7 @@ from ...errors import StegError
 from ...io.appended import read_tail
 from . import Finding, Inapplicable
 
-_SIGNATURES = {
+ARCHIVES = {
     "zip": rb"PK\x03\x04",
     "rar": rb"Rar!\x1a\x07",
     "7z": rb"7z\xbc\xaf\x27\x1c",
@@ -17,6 +17,8 @@ _SIGNATURES = {
     "xz": rb"\xfd7zXZ",
     "zstd": rb"\x28\xb5\x2f\xfd",
     "tar": rb".{257}ustar",
+}
+_SIGNATURES = ARCHIVES | {
     "pdf": rb"%PDF-",
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
@@ -42,12 +44,13 @@ def appended(data: bytes) -> Finding:
     details: dict = {"trailers": list(dict.fromkeys(part.name for part in tail.explained))}
     if tail.unexplained:
         start, stop, _ = max(tail.unexplained, key=lambda part: part.stop - part.start)
-        look = _look(data[start : min(stop, start + _SAMPLE)])
+        look = look_of(data[start : min(stop, start + _SAMPLE)])
         details |= {"offset": start, "length": stop - start, "looks_like": look}
     return Finding(float(sum(stop - start for start, stop, _ in tail.unexplained)), None, details)
 
 
-def _look(sample: bytes) -> str:
+def look_of(sample: bytes) -> str:
+    """Name the format that some bytes start, or else their kind."""
     for name, signature in _SIGNATURES.items():
         if re.match(signature, sample, re.DOTALL):
             return name
