@@ -105,6 +105,13 @@ def test_a_checkpoint_is_resumed_and_never_gets_worse():
     assert b"nothing better" in sh(f"{DESIGN} -m diff1 --time 0 covers").stderr
 
 
+def test_a_rerun_with_a_start_goes_on_from_its_checkpoint():
+    Path("poor").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"theta": [1] * 10}))
+    line = f"{DESIGN} -m diff1 --start poor --checkpoint best covers"
+    (first,), (again,) = lines(line), lines(f"{line} --time 0")
+    assert again["theta"] == first["theta"] != [1] * 10
+
+
 def test_parameters_of_another_length_or_without_costs_are_refused():
     for theta, reason in (([1] * 8, "fit delta 3"), ([1e-30] * 10, "every change free")):
         Path("theta.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"theta": theta}))

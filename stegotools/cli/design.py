@@ -84,9 +84,9 @@ def run(args: Namespace) -> int:
     from .designer import design
     from .runner import Run
 
-    if args.checkpoint and os.path.exists(args.checkpoint):
-        args.start = args.start or args.checkpoint
     with Run(args, also_reads=[] if args.start == args.checkpoint else [args.start]) as job:
+        if args.checkpoint and os.path.exists(args.checkpoint):
+            args.start = args.checkpoint
         # Opened first, so that a bad path does not waste a search.
         job.enter_context(job.outputs.open(args.output, binary=False)).write(design(job))
     return 0
