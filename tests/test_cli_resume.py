@@ -73,6 +73,17 @@ def test_the_content_of_option_files_counts():
         assert rewritten(command) == ["00.png"]
 
 
+def test_an_empty_file_of_costs_fails_its_items():
+    assert "cover.png" in refusal(
+        "steg-embed --rate 0.2 --costs /dev/null --resume cover.png -o o/"
+    )
+
+
+def test_outputs_that_are_no_images_may_lie_among_the_inputs():
+    line = "steg-cost covers --resume -o covers/costs/"
+    assert sh(f"{line} && {line}").stderr.endswith(b"already done: 12\n")
+
+
 def test_another_release_does_the_work_again(monkeypatch):
     from stegotools.cli import cost, release
 
@@ -121,6 +132,7 @@ def test_it_is_refused_where_it_cannot_work():
         "steg-embed --rate 0.1 --report log covers -o out/",
         "steg-extract --key-file key covers -o out/",
         "steg-rank covers -o out/",
+        "steg-embed --rate 0.1 . -o out/",
     ):
         assert "--resume" in refusal(f"{line} --resume", status=2)
     assert not Path("out").exists()

@@ -6,10 +6,12 @@ import os
 from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
+from ..errors import UsageError
 from ..io.folders import Folder
 from ..io.items import Item, read_file
 from ..io.outputs import Outputs
@@ -38,9 +40,11 @@ class Receipts:
     """Those of one run. `content` is that of a file which an option names."""
 
     def __init__(self, args: Namespace, folder: Folder, content: bytes | None) -> None:
+        if folder.role in ("image", "picture") and _is_below(folder.path, args.inputs):
+            raise UsageError("--resume would read its own outputs: put -o DIR/ outside the inputs")
         self._folder, self._tool = folder, args.tool
         options = {name: value for name, value in vars(args).items() if name not in _NO_SETTINGS}
-        self._settings = _digest(release(), options, content and xxh3_64_hexdigest(content))
+        self._settings = _digest(release(), options, xxh3_64_hexdigest(content or b""))
         self._due: deque[Receipt] = deque()  # For the inputs in flight.
         self.skipped = 0
 
@@ -91,6 +95,11 @@ class Receipts:
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return False  # Whatever is wrong, doing the work again is right.
         return bool(files)
+
+
+def _is_below(folder: str, operands: list[str]) -> bool:
+    real = Path(os.path.realpath(folder))
+    return any(real.is_relative_to(os.path.realpath(o)) for o in operands if os.path.isdir(o))
 
 
 def _digest(*values: object) -> str:
