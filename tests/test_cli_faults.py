@@ -80,6 +80,16 @@ def test_large_and_small_results_share_the_trays():
     assert sh(line.format(2)).stdout == sh(line.format(1)).stdout
 
 
+def test_many_jobs_outgrow_the_soft_limit_on_open_files():
+    assert sh("ulimit -Sn 32; steg-cost -j 12 covers").stdout == sh("steg-cost -j 1 covers").stdout
+
+
+def test_a_limit_on_file_sizes_is_traced_to_the_trays():
+    Path("covers/00.png").write_bytes(encoded(np.tile(photo(), (24, 19)), "PPM"))
+    for limit in (1 << 20, 1 << 24):  # For an empty tray, and for one that must grow.
+        assert "-j 1 needs none" in refusal(f"prlimit --fsize={limit} steg-cost -j 2 covers")
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_signal_leaves_no_process_and_no_whole_stream(name):
     number = signal.Signals[name]

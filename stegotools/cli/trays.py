@@ -6,19 +6,22 @@ import pickle
 from types import SimpleNamespace
 from typing import Any
 
+from ..errors import about
 from ..io.scratch import scratch_file
 from .batches import BATCH_BYTES
 
 _SIZE = 4 * BATCH_BYTES  # Only the pages that are used take memory.
+_NAME = "the workers' shared memory (-j 1 needs none)"  # `ulimit -f` applies to it too.
 
 
 class Tray:
     """A file that forked processes share. It holds a batch, and behind that its results."""
 
     def __init__(self) -> None:
-        self.file = scratch_file()
-        self.file.truncate(_SIZE)
-        self._memory = mmap.mmap(self.file.fileno(), 0)
+        with about(_NAME):
+            self.file = scratch_file()
+            self.file.truncate(_SIZE)
+            self._memory = mmap.mmap(self.file.fileno(), 0)
 
     def put(self, value: object, start: int, *, lend: bool = False) -> int:
         """Store a value, and return where it ends.
@@ -40,7 +43,8 @@ class Tray:
                 start += len(view)
                 continue
             while view:
-                count = os.pwrite(self.file.fileno(), view, start)
+                with about(_NAME):
+                    count = os.pwrite(self.file.fileno(), view, start)
                 start, view = start + count, view[count:]
         return start
 

@@ -6,6 +6,7 @@ The pools of the standard library either hang or end with it, and cannot tell wh
 import _thread
 import mmap
 import os
+import resource
 import select
 import signal
 import struct
@@ -42,6 +43,9 @@ class Forks(Pool):
 
     def __init__(self, function: Function, jobs: int, *, lend: bool = False) -> None:
         self._function, self._jobs, self._lend = function, jobs, lend
+        # A job takes five descriptors: the usual limit of 1,024 is too low for 256 cores.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft + 5 * jobs, hard), hard))
         self._trays = [Tray() for _ in range(2 * jobs)]
         self._free = list(range(2 * jobs))
         self._serials = count(1)
@@ -133,7 +137,7 @@ class Forks(Pool):
             tray = self._trays[index]
             try:
                 end = tray.put(work(self._function, tray.get(0)), start, lend=self._lend)
-            except OSError as error:
+            except StegError as error:
                 end = tray.put(Done(error, 0), start)
             os.write(reply, _RECORD.pack(serial, index, end))
 
