@@ -151,6 +151,13 @@ def test_a_full_disk_ends_a_run_into_a_folder_at_once():
     assert sorted(os.listdir("out")) == [f"0{number}.npy" for number in range(4)]
 
 
+def test_the_report_knows_of_a_stego_that_cannot_be_written():
+    os.makedirs("out/03.png")
+    sh("steg-embed -j 2 --rate 0.2 --report log covers -o out/", status=1)
+    records = map(json.loads, Path("log").read_text().splitlines())
+    assert [record["name"] for record in records if "error" in record] == ["covers/03.png"]
+
+
 def test_staged_files_keep_to_the_modes_and_links_in_the_folder():
     sh("steg-cost -j 1 covers -o plain/")
     os.mkdir("out")

@@ -106,8 +106,8 @@ def _with_report(job: Run, items: Iterator[Item]) -> Iterator[Item]:
 
     file = job.enter_context(job.outputs.open(job.args.report, binary=False, log=True))
     for item in items:
-        if item.result or item.error:
-            write_line(file, {"name": item.name} | (item.result or {"error": item.error}))
+        if record := {"error": item.error} if item.error else item.result:
+            write_line(file, {"name": item.name} | record)
         yield item
 
 

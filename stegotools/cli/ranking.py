@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ..errors import UsageError, about
+from ..io.folders import Folder
 from ..io.items import Item, Member
 from ..io.outputs import is_folder
-from ..io.signatures import name_misleads
 from ..registry import HIGHER_IS_BETTER
 from . import say
 from .judge import judge
@@ -50,16 +50,11 @@ class Ranking:
                 file.write(prefix + os.fsencode(item.name) + end)
 
     def write_images(self) -> None:
-        from ..io.streams import write_stream
-
-        output = self.args.output
-        if is_folder(output):
-            self.job.write((item for item in self._images() if not item.error), "image")
-            return
-        if name_misleads(output or "", ".tar"):
-            raise UsageError(f"{output}: the output is a stream: use -o DIR/ or FILE.tar")
-        with self.job.outputs.open(output) as file:
-            write_stream(self._images(), file)
+        if is_folder(self.args.output):
+            folder = Folder(self.args.output, "image", self.job.outputs)
+            self.job.drain(folder.write(item) for item in self._images() if not item.error)
+        else:
+            self.job.write_stream(self._images())
 
     def _images(self) -> Iterator[Item]:
         """Yield the chosen items, then the failed ones. Images wait on disk for their turn."""

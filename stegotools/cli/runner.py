@@ -94,19 +94,19 @@ class Run(ExitStack):
 
         `watch` sees the results pass. `option_content` is that of a file which the task uses.
         """
-        folder = None
-        if is_folder(self.args.output):
-            folder = self.enter_context(closing(Folder(self.args.output, role, self.outputs)))
-        results = partial(self._results, task, lend=True, folder=folder)
-        if not (folder and self.args.resume):
-            self.write(watch(chain.from_iterable(results(items))), role)
+        results = partial(self._results, task, lend=True)
+        if not is_folder(self.args.output):
+            self._write_file(watch(chain.from_iterable(results(items))), role)
+            return
+        folder = self.enter_context(closing(Folder(self.args.output, role, self.outputs)))
+        if not self.args.resume:
+            self.drain(watch(map(folder.write, chain.from_iterable(results(items, folder=folder)))))
             return
         from .receipts import Receipts
 
         receipts = Receipts(self.args, folder, option_content)
         unfinished = receipts.unfinished(items or self.items())
-        for _ in self.reported(receipts.written(results(unfinished))):
-            pass
+        self.drain(receipts.written(results(unfinished, folder=folder)))
         if receipts.skipped and not self.args.quiet:
             say(self.args.tool, f"inputs that were already done: {receipts.skipped}")
 
@@ -128,22 +128,27 @@ class Run(ExitStack):
                 progress.update()
             yield item
 
-    def write(self, items: Iterator[Item], role: str) -> None:
-        """Write plain files into a folder, one plain file, or a stream, as the contract says."""
+    def drain(self, items: Iterable[Item]) -> None:
+        """Report items that are written as they pass."""
+        for _ in self.reported(items):
+            pass
+
+    def write_stream(self, items: Iterator[Item]) -> None:
+        from ..io.streams import write_stream
+
         output = self.args.output
-        if is_folder(output):
-            for _ in self.reported(map(Folder(output, role, self.outputs).write, items)):
-                pass
-            return
+        if name_misleads(output or "", ".tar"):
+            raise UsageError(f"{output}: the output is a stream: use -o DIR/ or FILE.tar")
+        with self.outputs.open(output) as file:
+            write_stream(items, file)
+
+    def _write_file(self, items: Iterator[Item], role: str) -> None:
+        """Write one plain file for one plain input, and otherwise a stream."""
+        output = self.args.output
         count, items = ahead(items, 1)
         results = self.reported(items)
         if self.gives_stream:
-            if name_misleads(output or "", ".tar"):
-                raise UsageError(f"{output}: these inputs give a stream: use -o DIR/ or FILE.tar")
-            from ..io.streams import write_stream
-
-            with self.outputs.open(output) as file:
-                write_stream(results, file)
+            self.write_stream(results)
             return
         if not count:
             raise StegError("the one input is not in this subset or shard")
