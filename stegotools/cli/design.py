@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from ..errors import UsageError
 from ..registry import COST_MODELS, CRITERIA, SEARCHES
 from .feature_sets import canonical
-from .options import Parser, number, summaries
+from .options import Parser, number, refuse, summaries
 
 DESCRIPTION = """\
 Learn the parameters of a cost model from covers, so that a feature set separates
@@ -77,9 +76,7 @@ def run(args: Namespace) -> int:
         "--start sets the delta: leave out --delta": args.delta and args.start,
         "the output, --checkpoint and --trace need a file each": len(set(files)) < len(files),
     }
-    for message, is_broken in rules.items():
-        if is_broken:
-            raise UsageError(message)
+    refuse(rules)
 
     from .designer import design
     from .runner import Run

@@ -19,7 +19,7 @@ from ..design.fitting import Point, fit
 from ..design.objective import Objective, Trial
 from ..errors import StegError, about
 from ..io.images import decode_image
-from ..io.items import Item, fraction_of
+from ..io.items import Item, fraction_of, seed_of
 from ..io.outputs import Outputs
 from ..registry import COST_MODELS, CRITERIA, FEATURES, SEARCHES
 from . import say
@@ -162,7 +162,7 @@ def _trial(item: Item, args: Namespace, model: CostModel) -> Trial:
             model=model,
             describe=partial(of_elements, name=name, settings=settings),
             rate=args.rate,
-            seed=int(fraction_of(args.seed, content_hash(image), "design") * (1 << 53)),
+            seed=seed_of(args.seed, content_hash(image), "design"),
         )
         trial.stego_features(model.start())  # A cover too small for the rate is named here.
     return trial

@@ -5,10 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 from functools import partial
 
-from ..errors import UsageError
 from ..registry import COSTS, SCHEMES, SIDE_INFORMED
 from . import parameters
-from .options import STAYS_HERE, TYPE_CHECKING, Parser, number, summaries
+from .options import STAYS_HERE, TYPE_CHECKING, Parser, number, refuse, summaries
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -145,6 +144,4 @@ def _check(args: Namespace) -> None:
             args.report == "-" and args.output in (None, "-")
         ),
     }
-    for message, is_broken in rules.items():
-        if is_broken:
-            raise UsageError(message)
+    refuse(rules)

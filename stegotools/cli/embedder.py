@@ -10,7 +10,7 @@ from ..embedding import sender
 from ..errors import StegError, about
 from ..io.images import decode_image
 from ..io.inputs import display_name
-from ..io.items import Item, Member, fraction_of
+from ..io.items import Item, Member, seed_of
 from ..io.outputs import is_folder
 from ..io.signatures import PICTURE_SUFFIXES, suffix_of_name
 from ..registry import COSTS, DEFAULT_COSTS, SCHEMES, SIDE_INFORMED
@@ -102,7 +102,7 @@ class Embedder:
         if self.message is None:
             rate, bits = args.rate, args.rate * basis
             step = {"rate": rate, "coder": args.coder or "sim", "seed": args.seed}
-            seed = int(fraction_of(args.seed, content, cover.method, rate) * (1 << 53))
+            seed = seed_of(args.seed, content, cover.method, rate)
             stego, costs = self._embed_random(cover, bits, np.random.default_rng(seed))
         else:
             from ..embedding.message import OVERHEAD_BITS, hide

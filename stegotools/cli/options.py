@@ -6,6 +6,7 @@ import argparse
 import os
 
 from .. import __version__
+from ..errors import UsageError
 
 TYPE_CHECKING = False  # Importing `typing` would slow every --help.
 if TYPE_CHECKING:
@@ -129,6 +130,13 @@ class _List(argparse.Action):
         for name, summary in parser.listing.items():
             print(f"{name:{width}}  {summary}")
         parser.exit()
+
+
+def refuse(rules: Mapping[str, object]) -> None:
+    """Raise the first message whose condition holds."""
+    for message, is_broken in rules.items():
+        if is_broken:
+            raise UsageError(message)
 
 
 def summaries(methods: Mapping[str, Method]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from argparse import Namespace
 from ..errors import StegError, UsageError
 from ..registry import COSTS, LEARNERS
 from .feature_sets import canonical
-from .options import TYPE_CHECKING, Parser, number, summaries
+from .options import TYPE_CHECKING, Parser, number, refuse, summaries
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -124,9 +124,7 @@ def _check(args: Namespace, is_network: bool) -> None:
         "give either --epochs or --minutes": args.epochs and args.minutes,
         "--log and --checkpoint take the name of a file": "-" in (args.log, args.checkpoint),
     }
-    for message, is_broken in rules.items():
-        if is_broken:
-            raise UsageError(message)
+    refuse(rules)
 
 
 def _flag(name: str) -> str:

@@ -102,7 +102,12 @@ def read_file(path: str) -> bytes:
         return file.read()
 
 
-def fraction_of(*values: object) -> float:
-    """Map values to [0, 1) by a hash, the same on every machine."""
+def seed_of(*values: object) -> int:
+    """Map values to 53 bits by a hash, the same on every machine."""
     text = "\0".join(map(str, values)).encode(errors="surrogatepass")
-    return (int.from_bytes(hashlib.sha256(text).digest()[:8]) >> 11) / (1 << 53)
+    return int.from_bytes(hashlib.sha256(text).digest()[:8]) >> 11
+
+
+def fraction_of(*values: object) -> float:
+    """Map values to [0, 1) by the same hash."""
+    return seed_of(*values) / (1 << 53)
