@@ -171,8 +171,15 @@ def test_staged_files_keep_to_the_modes_and_links_in_the_folder():
 
 def test_a_log_that_fills_the_disk_keeps_whole_lines():
     line = "prlimit --fsize=700 steg-embed -j 1 --rate 0.2 --report log covers > /dev/null"
-    assert "File too large" in refusal(line)
+    assert "log: File too large" in refusal(line)
     assert 1 < len([json.loads(line) for line in Path("log").read_text().splitlines()]) < 12
+
+
+def test_a_fault_names_the_output_that_has_it():
+    embed = "steg-embed --rate 0.2 covers --report"
+    assert refusal(f"{embed} log > /dev/full") == "steg-embed: No space left on device"
+    assert refusal(f"{embed} /dev/full -o out.tar").startswith("steg-embed: /dev/full: No space")
+    assert refusal("steg-cost cover.png -o key/") == "steg-cost: cover.png: key: File exists"
 
 
 def test_the_items_before_a_cut_are_finished_whatever_the_jobs():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from ..errors import UsageError
-from ..io.folders import Folder
+from ..io.folders import Folder, make_folder_for
 from ..io.items import Item, read_file
 from ..io.outputs import Outputs
 from ..io.streams import checksums_of
@@ -77,7 +77,7 @@ class Receipts:
         folder = self._folder
         files = {folder.name_of(item): checksums_of(item)[folder.role] for item in results}
         stored = {"version": VERSION, "work": receipt.work, "outputs": files}
-        os.makedirs(os.path.dirname(receipt.path), exist_ok=True)
+        make_folder_for(receipt.path)
         with Outputs(()).open(receipt.path) as file:
             file.write(json.dumps(stored).encode() + b"\n")
 

@@ -4,7 +4,7 @@ import errno
 import os
 from contextlib import suppress
 
-from ..errors import StegError, reason_for
+from ..errors import StegError, about, reason_for
 from .items import Item, Member
 from .outputs import Outputs, hidden_name
 
@@ -48,7 +48,7 @@ class Folder:
             return item
         try:
             path = self.below(self.name_of(item))
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            make_folder_for(path)
             if item.staged:
                 self.outputs.adopt(item.staged, path)
             else:
@@ -66,3 +66,8 @@ class Folder:
             import shutil
 
             shutil.rmtree(self._stage, ignore_errors=True)
+
+
+def make_folder_for(path: str) -> None:
+    with about(folder := os.path.dirname(path)):
+        os.makedirs(folder, exist_ok=True)

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import BinaryIO
 
@@ -48,12 +48,18 @@ class Outputs:
             existing = _status(path)
             is_special = _is_special(existing)
             target = path if is_special else self._claim(path, existing)
+        foreign = None
         try:
             mode = existing.st_mode if existing else 0o666
             with open(path, "wb") if is_special else self._aside(target, mode, log) as file:
-                yield _not_a_terminal(file, binary)
-        except OSError:
-            with about(path):
+                try:
+                    yield _not_a_terminal(file, binary)
+                except OSError as error:
+                    # A log is open beside other outputs. A fault of its own recurs as it closes.
+                    foreign = error if log else None
+                    raise
+        except OSError as error:
+            with nullcontext() if error is foreign else about(path):
                 raise
 
     def create(self, path: str, mode: int = 0o666) -> BinaryIO:
