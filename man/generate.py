@@ -31,7 +31,8 @@ def man_page(tool, parser):
         page.add_section("what \\-\\-list shows", "=", "\n".join(entries))
     if "--key-file" in parser.format_help():
         page.add_section("environment", "=", f".TP\n.B {KEY_VARIABLE}\nThe key, if no file has it.")
-    page.add_section("exit status", "=", EXIT_STATUS)
+    found = " 3 if \\-\\-fail\\-on\\-stego finds a stego." if tool == "detect" else ""
+    page.add_section("exit status", "=", EXIT_STATUS + found)
     others = (f"steg\\-{other}(1)" for other in TOOLS if other != tool)
     page.add_section("see also", "=", ", ".join(others))
     return str(page)

@@ -27,6 +27,7 @@ def parser() -> Parser:
             "steg-design -m diff1 --rate 0.5 --search neldermead --trace trace.jsonl covers/",
         ],
         listing=summaries(COST_MODELS),
+        sums_up=True,
     )
     parser.add_method(COST_MODELS, "the cost model", required=True)
     add = parser.add_argument

@@ -23,6 +23,7 @@ class Parser(argparse.ArgumentParser):
     """A tool's parser: its own options first, then the shared ones.
 
     `local` says why the tool takes no --scheduler. One that `resumes` writes a file for each item.
+    One that `sums_up` writes a single file, whatever its input.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Parser(argparse.ArgumentParser):
         threaded: bool = False,
         local: str | None = None,
         resumes: bool = False,
+        sums_up: bool = False,
     ) -> None:
         super().__init__(
             prog=f"steg-{tool}",
@@ -50,7 +52,7 @@ class Parser(argparse.ArgumentParser):
         self.listing = listing
         self._local = local
         self.set_defaults(threaded=threaded, resume=False)
-        self._add_inputs()
+        self._add_inputs(sums_up)
         self._add_selection()
         self._add_running(resumes)
 
@@ -76,7 +78,7 @@ class Parser(argparse.ArgumentParser):
         help = f"the key; without it, ${KEY_VARIABLE} or a prompt"
         self.add_argument("--key-file", metavar="FILE", help=help)
 
-    def _add_inputs(self) -> None:
+    def _add_inputs(self, sums_up: bool) -> None:
         add = self.add_argument_group("input and output").add_argument
         add(
             "inputs",
@@ -87,9 +89,11 @@ class Parser(argparse.ArgumentParser):
         add("--files-from", metavar="FILE", help="read more INPUT paths from FILE, one a line")
         add("-0", "--null", action="store_true", help="those paths are separated by NUL")
         add("--label", choices=("cover", "stego"), help="the label of inputs that have none")
-        add("-o", "--output", metavar="PATH", help="write to a file, or plain files into DIR/")
+        help = "write to a file" if sums_up else "write to a file, or plain files into DIR/"
+        add("-o", "--output", metavar="PATH", help=help)
         add("--no-clobber", action="store_true", help="fail rather than change an existing output")
-        add("--stream", action="store_true", help="write a stream even for a single file")
+        help = argparse.SUPPRESS if sums_up else "write a stream even for a single file"
+        add("--stream", action="store_true", help=help)
 
     def _add_selection(self) -> None:
         add = self.add_argument_group("selection by source").add_argument

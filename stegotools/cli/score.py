@@ -51,6 +51,7 @@ def parser() -> Parser:
         ],
         listing=FIELDS,
         local="scoring has no work for a cluster: leave out --scheduler",
+        sums_up=True,
     )
     add = parser.add_argument
     add("--plot", metavar="FILE", help="draw the ROC curves as PNG, PDF or SVG")

@@ -65,6 +65,7 @@ def parser() -> Parser:
         ],
         listing=summaries(LEARNERS),
         threaded=True,
+        sums_up=True,
     )
     parser.add_method(LEARNERS, "default: ensemble", default="ensemble")
     add = parser.add_argument
