@@ -1,4 +1,4 @@
-"""The examples of the README, the man pages and the API page work as they are written."""
+"""The examples of the README, the man pages and the manual work as they are written."""
 
 import contextlib
 import re
@@ -58,6 +58,25 @@ def outputs():
 def test_a_command_succeeds_and_has_a_result(example):
     before = outputs()
     assert sh(f"set -e\n{example}").stdout or outputs() != before
+
+
+@pytest.mark.parametrize("recipe", blocks("docs/recipes.md", "sh"), ids=lambda e: e[:50])
+def test_a_recipe_succeeds_and_has_a_result(recipe):
+    if "jq " in recipe and not shutil.which("jq"):
+        pytest.skip("needs jq")
+    with open("evidence/photo.jpg", "ab") as file:
+        file.write(b"Meet at nine.")
+    before = outputs()
+    printed = sh(f"set -e\n{recipe}").stdout
+    assert printed or outputs() != before
+    assert "jq " not in recipe or b"evidence/photo.jpg\t" in printed
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_the_makefile_gives_the_stegos_of_one_run():
+    (rules,) = blocks("docs/recipes.md", "make")
+    Path("Makefile").write_text(rules)
+    sh("make -j 2 && diff -r hill stegos")
 
 
 def test_the_readme_has_examples():
