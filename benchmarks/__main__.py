@@ -13,6 +13,7 @@ PARTS = {
     "jpeg-attacks": "jpeg_attacks",
     "submatrices": "submatrices",
     "survey": "survey",
+    "triage": "triage",
 }
 
 # Libraries size their thread pools when they load, so this comes before any of them.

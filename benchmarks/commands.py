@@ -109,7 +109,7 @@ def start_up(repeats: int) -> Iterator[Figure]:
     image = save_photo("small.png", (64, 80), grey=True)
 
     limits = {f"steg-{tool} --help": 0.5 for tool in TOOLS}
-    for command in (*IMAGE_COMMANDS.values(), "steg-detect --model spam.model"):
+    for command in (*IMAGE_COMMANDS.values(), "steg-detect --model spam.model", "steg-detect"):
         limits[f"{command} {image}"] = 1.5
     imports = partial(subprocess.run, [sys.executable, "-c", "import numpy, PIL.Image"], check=True)
     base, *times = race(imports, *(partial(run, command) for command in limits), repeats=repeats)

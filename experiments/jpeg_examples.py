@@ -17,7 +17,7 @@ from stegotools.detectors.attacks.jpeg_screen_counts import screen_counts
 from stegotools.detectors.attacks.jpeg_screen_features import screen_features
 from stegotools.errors import StegError
 from stegotools.io.arrays import decode_archive, encode_archive
-from stegotools.io.items import fraction_of
+from stegotools.io.items import seed_of
 from stegotools.io.jpeg import JpegImage
 
 PAYLOADS = {
@@ -31,7 +31,7 @@ MOSAICS = 4  # At most, from each large JPEG.
 
 
 def generator(*values: object) -> np.random.Generator:
-    return np.random.default_rng(int(fraction_of(*values) * 2**53))
+    return np.random.default_rng(seed_of(*values))
 
 
 def covers(path: Path, edits: int, tables: list[Tables]) -> Iterator[tuple[str, int, bytes]]:

@@ -10,7 +10,7 @@ from stegotools import read_image, simulate, train_ensemble
 from stegotools.cli.carrier import Carrier
 from stegotools.cli.judge import named_costs
 from stegotools.detectors.ensemble import scorer
-from stegotools.io.items import fraction_of
+from stegotools.io.items import fraction_of, seed_of
 from stegotools.registry import COSTS, FEATURES, HIGHER_IS_BETTER, MEASURES, SCHEMES
 from stegotools.selection.fisher import patch_mixture
 from stegotools.selection.flaws import flaw
@@ -52,7 +52,7 @@ class Study:
     def stego(self, number: int, scheme: str, rate: float) -> np.ndarray:
         carrier = self.carriers[number]
         cover, bits = carrier.elements, rate * carrier.rate_basis()
-        seed = int(fraction_of(self.paths[number].stem, scheme, rate) * 2**53)
+        seed = seed_of(self.paths[number].stem, scheme, rate)
         if scheme in COSTS:
             return simulate(cover, carrier.costs(COSTS[scheme], rate), bits, seed)
         return SCHEMES[scheme](cover, bits, seed)

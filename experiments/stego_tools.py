@@ -1,6 +1,6 @@
 """Stego JPEGs from the tools that people use, each with the clean file that belongs beside it.
 
-Steghide and OutGuess are the programs themselves. Jsteg, F5 and nsF5 are this project's schemes.
+Steghide and OutGuess are the programs themselves. The others are this project's schemes.
 """
 
 import io
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from stegotools import juniward, simulate, uerd
 from stegotools.embedding.coefficients import nonzero_ac, nonzero_ac_mask
 from stegotools.embedding.f5 import f5, nsf5
 from stegotools.embedding.jsteg import jsteg
@@ -20,6 +21,7 @@ from stegotools.errors import StegError
 from stegotools.io.jpeg import JpegImage
 
 SCHEMES = {"jsteg": jsteg, "f5": f5, "nsf5": nsf5}
+ADAPTIVE = {"uerd": uerd, "juniward": juniward}  # In the luminance, and never trained on.
 TOOLS = ("steghide", "outguess", *SCHEMES)
 
 
@@ -44,6 +46,10 @@ def make_pair(
     if tool == "outguess":
         return outguess(cover, payload, rng)
     image = JpegImage(cover)
+    if tool in ADAPTIVE:
+        plane = image.coefficients[0]
+        costs = ADAPTIVE[tool](plane, table=image.tables[0])
+        return Pair(cover, image.encode([simulate(plane, costs, payload * nonzero_ac(plane), rng)]))
     planes = embed(tool, image.coefficients[: None if chroma else 1], payload, rng)
     return Pair(cover, image.encode(planes))
 

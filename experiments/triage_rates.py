@@ -26,6 +26,8 @@ PAYLOADS = {
     "nsf5": (0.05, 0.1, 0.2, 0.3),
     "steghide": (0.05, 0.1, 0.25, 0.5),
     "outguess": (0.05, 0.1, 0.25, 0.5),
+    "uerd": (0.4,),
+    "juniward": (0.4,),
 }
 CLEAN = ("as it is", "decoded", "recompressed")
 Case = tuple[str, float | None]

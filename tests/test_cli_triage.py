@@ -286,3 +286,18 @@ def test_a_clean_file_that_blinds_the_calibration_is_named():
 def test_options_that_conflict_are_refused():
     for options in ("--model m -m ws", "--model m --false-alarm 0.1", "--device cpu"):
         refusal(f"steg-detect {options} case", status=2)
+
+
+@pytest.mark.parametrize(
+    ("folder", "embedding"),
+    [("bows2", "lsbr --rate 0.2"), ("boss-q75", "f5 --rate 0.3"), ("alaska2", "jsteg --rate 0.3")],
+)
+def test_real_photographs_pass_and_their_stegos_are_found(shared, folder, embedding):
+    part = "" if folder == "alaska2" else "--shard 1/8"
+    pairs = f"steg-embed -m {embedding} --pairs --subset test {part} {shared}/data/{folder}"
+    records = lines(f"{pairs} | steg-detect")
+    covers, stegos = ([r["verdict"] for r in records[start::2]] for start in (0, 1))
+    assert covers.count("stego") <= 0.02 * len(covers) and len(covers) > 50
+    assert covers.count("unknown") <= 0.1 * len(covers)
+    assert stegos.count("stego") >= 0.9 * len(stegos)
+    assert not any(record["in_training"] for record in records)

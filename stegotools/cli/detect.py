@@ -32,6 +32,7 @@ def parser() -> Parser:
             "steg-detect --model spam.model --subset test pairs.tar > verdicts.jsonl",
         ],
         listing=summaries(ATTACKS),
+        sums_up=True,
     )
     parser.add_method(ATTACKS, "run this test alone")
     add = parser.add_argument
