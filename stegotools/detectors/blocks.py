@@ -1,5 +1,7 @@
 """A fair sample of a picture's 8x8 blocks, for tests whose time must not grow with its size."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..dct import BASIS
@@ -15,11 +17,16 @@ def spread_blocks(pixels: np.ndarray, most: int) -> np.ndarray:
     pixels = np.atleast_3d(pixels)
     rows, columns, channels = pixels.shape[0] // 8, pixels.shape[1] // 8, pixels.shape[2]
     grid = pixels[: 8 * rows, : 8 * columns].reshape(rows, 8, columns, 8, channels)
+    down, across = _places(rows, columns, most)
+    return grid[down, :, across].reshape(-1, 64, channels)
+
+
+@lru_cache(maxsize=8)
+def _places(rows: int, columns: int, most: int) -> tuple[np.ndarray, np.ndarray]:
     chosen = np.arange(min(rows * columns, most))
     if rows * columns > most:  # Uneven steps, which cannot fall in with the width or a pattern.
         chosen = ((chosen + chosen * _GOLDEN % 1) * (rows * columns / most)).astype(np.intp)
-    down, across = np.divmod(chosen, columns)
-    return grid[down, :, across].reshape(-1, 64, channels)
+    return np.divmod(chosen, columns)
 
 
 def block_luminance(blocks: np.ndarray) -> np.ndarray:

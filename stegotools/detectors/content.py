@@ -28,20 +28,19 @@ def unlike_photograph(
         blocks = blocks * table.ravel().astype(np.float32) @ TRANSFORM + 128
     if len(blocks) < _LEAST_BLOCKS:
         return "too small to be a photograph"
-    if elements.dtype.kind == "u" and blocks.max() > 255:  # Cameras fill 10 to 16 bits.
+    if elements.dtype == np.uint16 and blocks.max() > 255:  # Cameras fill 10 to 16 bits.
         blocks *= 255 / (2 ** int(blocks.max()).bit_length() - 1)
 
     detail = blocks @ _DETAIL
-    roughness = np.sqrt(np.einsum("ij,ij->i", detail, detail) / 64)
-    smooth = np.count_nonzero(roughness <= _SMOOTH) / len(blocks)
-    grainy = np.count_nonzero(roughness < _SHARP) / len(blocks) - smooth
-    calm = blocks[roughness < 0.25]  # No block within a range of 0.5 is rougher.
-    flat_levels = calm[np.ptp(calm, axis=1) < 0.5, 0].round().clip(0, 255).astype(np.intp)
-    background = np.sort(np.bincount(flat_levels))[-_BACKGROUNDS:].sum() / len(blocks)
+    energy = np.vecdot(detail, detail)
+    smooth = np.count_nonzero(energy <= 64 * _SMOOTH**2) / len(blocks)
+    grainy = np.count_nonzero(energy < 64 * _SHARP**2) / len(blocks) - smooth
 
     if smooth > 0.95:
         return "flat content"
-    if background > 0.9 * grainy or grainy < (0.17 if smooth > 0.6 else 0.05):
+    # A background is smooth, so most photographs need no search for one.
+    is_drawn = smooth > 0.9 * grainy and _background_share(blocks) > 0.9 * grainy
+    if is_drawn or grainy < (0.17 if smooth > 0.6 else 0.05):
         return "synthetic content, such as a screenshot or chart"
     return "few colours, as from a palette" if _has_palette(samples) else None
 
@@ -55,6 +54,11 @@ def has_clipped_noise(pixels: np.ndarray) -> bool:
     clipped = (pairs == 0) | (pairs == np.iinfo(pixels.dtype).max >> 1)
     partly = clipped.any(axis=1) & ~clipped.all(axis=1)
     return bool(np.all(2 * np.count_nonzero(partly, axis=0) > len(partly)))
+
+
+def _background_share(blocks: np.ndarray) -> float:
+    levels = blocks[np.ptp(blocks, axis=1) < 0.5, 0].round().clip(0, 255).astype(np.intp)
+    return np.sort(np.bincount(levels))[-_BACKGROUNDS:].sum() / len(blocks)
 
 
 def _has_palette(blocks: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from ..io.images import Image, JpegImage, first_plane
 
 Profile = dict[str, Any]
 
-_QUICK_BLOCKS = 256  # Every image gets a profile along with its features, however cheap they are.
+_QUICK_BLOCKS = 128  # Every image gets a profile along with its features, however cheap they are.
 _SIZE_FACTOR = 2.0  # In pixels.
 _QUALITY_STEPS = 2
 _LEAST_SHARE = 0.1  # Of training images that are no photographs, for a model to judge such ones.
