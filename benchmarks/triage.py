@@ -1,4 +1,4 @@
-"""Time the default triage of steg-detect, start-up included, on folders and on large photographs."""
+"""Time the default triage of steg-detect, start-up included, on folders and on large photos."""
 
 import argparse
 import os
