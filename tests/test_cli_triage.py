@@ -53,7 +53,8 @@ def test_each_record_is_fit_for_a_case_file():
         assert (record["tool_version"], record["false_alarm"]) == (stegotools.__version__, 0.01)
         assert stegotools.triage_file(data).items() <= record.items()
     assert re.match(r"LSB replacement at about 0\.(29|3)", records["lsb.png"]["reason"])
-    assert "Jsteg at about 0." in records["jsteg.jpg"]["reason"]
+    assert records["jsteg.jpg"]["reason"] == "embedding, most like jsteg (jpegscreen, histogram)"
+    assert records["jsteg.jpg"]["tests"]["histogram"]["rate"] == pytest.approx(0.3, abs=0.03)
     assert before == {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in Path("case").iterdir()}
 
 
