@@ -283,7 +283,7 @@ ATTACKS = {
         "appended:appended",
         "file",
         "data after the end of the image",
-        "{score:.0f} bytes after the end of the image",
+        "{score:.0f} bytes ({looks_like}) after the end of the image",
     ),
 }
 DEFAULT_FALSE_ALARM = 0.01

@@ -138,7 +138,7 @@ def test_drawn_pictures_are_never_stego_unless_data_follows_them():
     sh("for file in drawn/*; do seq 100 >> $file; done")
     for record in lines("steg-detect drawn"):
         assert record["verdict"] == "stego"
-        assert record["reason"] == "292 bytes after the end of the image (appended)"
+        assert record["reason"] == "292 bytes (text) after the end of the image (appended)"
 
 
 def test_palette_images_and_icons_get_no_verdict():
@@ -169,7 +169,9 @@ def test_a_damaged_image_still_tells_of_appended_data():
     data = Path("case/clean.jpg").read_bytes()
     Path("damaged.jpg").write_bytes(data[:5000] + data[15000:] + bytes(range(100)))
     (record,) = lines("steg-detect damaged.jpg", status=1)
-    assert re.fullmatch("damaged .*; 100 bytes after the end of the image", record["error"])
+    assert re.fullmatch(
+        r"damaged .*; 100 bytes \(\w+\) after the end of the image", record["error"]
+    )
 
 
 def test_no_operand_costs_the_records_of_the_others():

@@ -42,8 +42,9 @@ def decode_evidence(data: bytes) -> Image:
     except StegError as error:
         test = ATTACKS["appended"]
         with suppress(Inapplicable):
-            if length := test(data).score:
-                raise StegError(f"{error}; {test.finds.format(score=length)}") from error
+            if (found := test(data)).score:
+                words = test.finds.format_map(_record(found, None))
+                raise StegError(f"{error}; {words}") from error
         raise
 
 
@@ -61,7 +62,7 @@ def assess(data: bytes, image: Image, attack: str | None = None) -> Assessment:
     facts = {name: value for name, value in evidence.items() if _is_fact(name) and value}
     if doubt and facts:  # They hold whatever the picture shows.
         evidence, doubt = facts, None
-    ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
+    ranked = sorted(filter(evidence.__getitem__, evidence), key=evidence.__getitem__, reverse=True)
     signs = [
         Sign(name, evidence[name], ATTACKS[name].finds.format_map(tests[name])) for name in ranked
     ]
