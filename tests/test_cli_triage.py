@@ -170,7 +170,7 @@ def test_a_damaged_image_still_tells_of_appended_data():
     Path("damaged.jpg").write_bytes(data[:5000] + data[15000:] + bytes(range(100)))
     (record,) = lines("steg-detect damaged.jpg", status=1)
     assert re.fullmatch(
-        r"damaged .*; 100 bytes \(\w+\) after the end of the image", record["error"]
+        r"damaged .*; 100 bytes \(high entropy\) after the end of the image", record["error"]
     )
 
 
