@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, JpegImagePlugin
 from stego_tools import saved
 
-from stegotools.io.items import fraction_of
+from stegotools.io.items import fraction_of, subset_of
 from stegotools.io.jpeg import JpegImage
 from stegotools.io.signatures import IMAGE_SUFFIXES, suffix_of_name
 
@@ -26,7 +26,7 @@ def is_held_out(source: str) -> bool:
 def photographs(folder: Path, *, train_subset: bool) -> list[Path]:
     """List a folder's images, or only those that `--subset train` selects."""
     paths = sorted(path for path in folder.iterdir() if suffix_of_name(path.name) in IMAGE_SUFFIXES)
-    return [path for path in paths if not train_subset or fraction_of("split", 0, path.stem) < 0.5]
+    return [path for path in paths if not train_subset or subset_of(path.stem) == "train"]
 
 
 def camera_tables(paths: list[Path]) -> list[Tables]:

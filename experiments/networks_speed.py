@@ -47,7 +47,7 @@ def speeds(name: str, device: torch.device) -> dict[str, int]:
 
 
 if __name__ == "__main__":
-    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # As the commands do.
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # As steg-train does.
     torch.backends.cudnn.benchmark = True
     for learner in ("cnn", "srnet"):
         print(json.dumps({"learner": learner, **speeds(learner, choose_device())}), flush=True)

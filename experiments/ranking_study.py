@@ -10,7 +10,7 @@ from stegotools import read_image, simulate, train_ensemble
 from stegotools.cli.carrier import Carrier
 from stegotools.cli.judge import named_costs
 from stegotools.detectors.ensemble import scorer
-from stegotools.io.items import fraction_of, seed_of
+from stegotools.io.items import seed_of, subset_of
 from stegotools.registry import COSTS, FEATURES, HIGHER_IS_BETTER, MEASURES, SCHEMES
 from stegotools.selection.fisher import patch_mixture
 from stegotools.selection.flaws import flaw
@@ -46,7 +46,7 @@ class Study:
 
     def split(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the covers that --split-seed gives to --subset train, and to --subset test."""
-        trains = np.array([fraction_of("split", seed, path.stem) < 0.5 for path in self.paths])
+        trains = np.array([subset_of(path.stem, seed) == "train" for path in self.paths])
         return self.everything[trains], self.everything[~trains]
 
     def stego(self, number: int, scheme: str, rate: float) -> np.ndarray:

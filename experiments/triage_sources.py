@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from stegotools.io.inputs import Inputs
-from stegotools.io.items import fraction_of
+from stegotools.io.items import fraction_of, subset_of
 from stegotools.io.signatures import IMAGE_SUFFIXES
 
 
@@ -17,7 +17,7 @@ def paths_of(operand: str) -> list[Path]:
     items = [
         item
         for item in Inputs([folder], IMAGE_SUFFIXES)
-        if not subset or (fraction_of("split", 0, item.source) < 0.5) == (subset == "train")
+        if not subset or subset_of(item.source) == subset
     ]
     return [Path(item.name) for item in sorted(items, key=lambda i: fraction_of("order", i.source))]
 

@@ -58,8 +58,6 @@ def trained(args: Namespace) -> Detector:
 
     def assess_item(item: Item) -> tuple[Item, Assessment]:
         item, score = scorer(item)
-        if not math.isfinite(score):
-            raise StegError("the model gives no finite score for this input")
         profile = profile_of(item)
         doubt = unfamiliar(profile, known) if profile else None
         signs = [Sign(learner, score, "more like the model's stegos than its covers")]

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from ..errors import StegError, UsageError
 from ..io.folders import Folder
 from ..io.inputs import STDIN, Inputs, operands_from
-from ..io.items import Item, fraction_of
+from ..io.items import Item, fraction_of, subset_of
 from ..io.outputs import Outputs, is_folder
 from ..io.signatures import IMAGE_SUFFIXES, name_misleads
 from . import say
@@ -59,10 +59,8 @@ class Run(ExitStack):
     def takes(self, source: str) -> bool:
         """Tell whether a source is in the chosen subset and shard."""
         args = self.args
-        if args.subset:
-            trains = fraction_of("split", args.split_seed, source) < args.train_fraction
-            if trains != (args.subset == "train"):
-                return False
+        if args.subset and args.subset != subset_of(source, args.split_seed, args.train_fraction):
+            return False
         return (
             not args.shard or int(fraction_of("shard", source) * args.shard[1]) + 1 == args.shard[0]
         )

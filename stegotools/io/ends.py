@@ -9,6 +9,7 @@ from ..errors import StegError
 from . import jpeg_segments, png, pnm
 from .jpeg import JpegImage
 from .raster import CutShort, cut_short
+from .signatures import format_of
 from .tiff_tags import Directories
 
 _BITMAP_HEADER = re.compile(rb"P[14]" + rb"(?:\s|#[^\r\n]*+)++(\d{1,10}+)" * 2 + rb"\s")
@@ -18,16 +19,15 @@ _NEXT_PNM = re.compile(rb"\s*+(?=P[1-6][\s#])")
 
 def image_end(data: bytes) -> int:
     """Return the offset after the last byte that the format accounts for."""
-    for signature, (kind, find) in _FORMATS.items():
-        if re.match(signature, data):
-            try:
-                end = find(data)
-            except (IndexError, struct.error):
-                raise cut_short(kind) from None
-            if end > len(data):
-                raise cut_short(kind)
-            return end
-    raise StegError("the format is unknown")
+    if not (kind := format_of(data)):
+        raise StegError("the format is unknown")
+    try:
+        end = _ENDS[kind](data)
+    except (IndexError, struct.error):
+        raise cut_short(kind) from None
+    if end > len(data):
+        raise cut_short(kind)
+    return end
 
 
 def jpeg_end(data: bytes) -> int:
@@ -104,12 +104,13 @@ def _gif_end(data: bytes) -> int:
     return at + data.startswith(b";", at)
 
 
-_FORMATS = {
-    rb"\xff\xd8": ("JPEG", _first_jpeg_end),
-    rb"\x89PNG\r\n\x1a\n": ("PNG", _png_end),
-    rb"BM": ("BMP", _bmp_end),
-    rb"P[1-6][\s#]": ("PNM", _pnm_end),
-    rb"GIF8[79]a": ("GIF", _gif_end),
-    rb"(?s)RIFF....WEBP": ("WebP", lambda data: 8 + int.from_bytes(data[4:8], "little")),
-    rb"II[*+]\0|MM\0[*+]": ("TIFF", lambda data: Directories(data).end()),
+_ENDS = {
+    "JPEG": _first_jpeg_end,
+    "PNG": _png_end,
+    "BMP": _bmp_end,
+    "PNM": _pnm_end,
+    "PBM": _pnm_end,
+    "GIF": _gif_end,
+    "WebP": lambda data: 8 + int.from_bytes(data[4:8], "little"),
+    "TIFF": lambda data: Directories(data).end(),
 }

@@ -1,7 +1,6 @@
 """Reading image files by their content, so that they can be written back with only the changes."""
 
 import os
-import re
 from contextlib import suppress
 from importlib import import_module
 
@@ -11,6 +10,7 @@ from ..errors import StegError
 from .jpeg import JpegImage, compress, luminance
 from .pixels import PixelImage, encode_pixels
 from .raster import MAX_PIXELS
+from .signatures import format_of
 
 __all__ = [
     "MAX_PIXELS",
@@ -27,29 +27,21 @@ __all__ = [
 
 Image = PixelImage | JpegImage
 
-# The pixel formats by their first bytes: those with a module here, and those that Pillow shows.
-_WRITABLE = {
-    rb"\x89PNG\r\n\x1a\n": "png",
-    rb"P[2356][\s#]": "pnm",
-    rb"BM": "bmp",
-    rb"II[*+]\0|MM\0[*+]": "tiff",
-}
-_READ_ONLY = {rb"GIF8[79]a": "GIF", rb"(?s)RIFF....WEBP": "WebP", rb"P[14][\s#]": "PBM"}
+_WRITABLE = {"PNG", "PNM", "BMP", "TIFF"}  # Each has a module here. Pillow shows the others.
 
 
 def decode_image(data: bytes) -> Image:
     """Decode a whole file. One that is cut or damaged raises StegError, never gives a part."""
     data = bytes(data)
-    if data.startswith(b"\xff\xd8"):
+    kind = format_of(data)
+    if kind == "JPEG":
         return JpegImage(data)
-    for signature, module in _WRITABLE.items():
-        if re.match(signature, data):
-            return PixelImage(import_module(f".{module}", __package__).decode(data))
-    for signature, kind in _READ_ONLY.items():
-        if re.match(signature, data):
-            from . import pillow
+    if kind in _WRITABLE:
+        return PixelImage(import_module(f".{kind.lower()}", __package__).decode(data))
+    if kind:
+        from . import pillow
 
-            return PixelImage(pillow.decode(data, kind))
+        return PixelImage(pillow.decode(data, kind))
     if not data:
         raise StegError("the file is empty")
     if data.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):

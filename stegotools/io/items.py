@@ -111,3 +111,8 @@ def seed_of(*values: object) -> int:
 def fraction_of(*values: object) -> float:
     """Map values to [0, 1) by the same hash."""
     return seed_of(*values) / (1 << 53)
+
+
+def subset_of(source: str, seed: int = 0, train_fraction: float = 0.5) -> str:
+    """Return "train" or "test": the side of a split on which a source falls."""
+    return "train" if fraction_of("split", seed, source) < train_fraction else "test"

@@ -27,6 +27,16 @@ _SUFFIX_BY_START = {
     b"PK\3\4": ".npz",
 }
 
+_FORMAT_BY_START = {
+    rb"\xff\xd8": "JPEG",
+    rb"\x89PNG\r\n\x1a\n": "PNG",
+    rb"P[2356][\s#]": "PNM",
+    rb"P[14][\s#]": "PBM",
+    rb"BM": "BMP",
+    rb"II[*+]\0|MM\0[*+]": "TIFF",
+    rb"GIF8[79]a": "GIF",
+    rb"(?s)RIFF....WEBP": "WebP",
+}
 # Stricter than the decoders, which must name the fault of a damaged file: texts start with BM too.
 _PICTURE_START = rb"""
     \xff\xd8\xff | \x89PNG | II[*+]\0 | MM\0[*+] | GIF8[79]a | RIFF....WEBP
@@ -41,6 +51,11 @@ def suffix_of_name(name: str) -> str:
 
 def suffix_of_content(data: bytes) -> str:
     return next((end for start, end in _SUFFIX_BY_START.items() if data.startswith(start)), "")
+
+
+def format_of(data: bytes) -> str | None:
+    """Return the name of the image format whose decoder a file is for."""
+    return next((kind for start, kind in _FORMAT_BY_START.items() if re.match(start, data)), None)
 
 
 def promises_picture(name: str) -> bool:
