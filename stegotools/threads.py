@@ -8,11 +8,11 @@ and kernels inside `with cython.nogil`. No thread outlives its call, so forking 
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
-from functools import cache, partial
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 from .errors import StegError
 
@@ -94,21 +94,6 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-@contextmanager
-def meanwhile(function: Callable[[], Result], *, samples: int) -> Iterator[Callable[[], Result]]:
-    """Run `function` beside the block, which gets a call that waits for its result.
-
-    With one thread, `function` runs when its result is first asked for.
-    """
-    if thread_count(samples) < 2:
-        yield cache(function)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(partial(copy_context().run, function)).result
-
-
 def per_thread(make: Callable[[], Result]) -> Callable[[], Result]:
     """Return a call that gives each thread its own result of `make`, such as scratch arrays."""
     made = cache(lambda thread: make())
@@ -123,3 +108,21 @@ def map_chunks(function: Callable[[slice], Result], size: int) -> list[Result]:
 def spans(size: int, step: int) -> list[slice]:
     """Cut an axis into pieces of `step`. The last may be shorter."""
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+class Overlapping(NamedTuple):
+    """A piece of an axis, and what must be read to compute it."""
+
+    own: slice
+    read: slice  # With the margins that the axis has room for.
+    inner: slice  # `own` within `read`.
+
+
+def overlapping(size: int, step: int, margin: int) -> list[Overlapping]:
+    """Cut an axis as `spans` does, for a filter that reads `margin` on both sides."""
+    pieces = []
+    for own in spans(size, step):
+        first = max(own.start - margin, 0)
+        inner = slice(own.start - first, own.stop - first)
+        pieces.append(Overlapping(own, slice(first, own.stop + margin), inner))
+    return pieces

@@ -14,7 +14,7 @@ from stegotools import dct, threads
 from stegotools.costs import learned
 from stegotools.features import phases, srm_counts
 from stegotools.parallel.forks import Forks
-from stegotools.threads import LARGE, map_pieces, meanwhile, per_thread, set_threads, thread_count
+from stegotools.threads import LARGE, map_pieces, per_thread, set_threads, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -39,10 +39,7 @@ def test_pieces_run_side_by_side_and_return_in_order():
 
 def test_a_small_image_starts_no_thread():
     idents = map_pieces(lambda _: threading.get_ident(), range(4), samples=LARGE - 1)
-    with meanwhile(threading.get_ident, samples=LARGE - 1) as ident:
-        assert {*idents, ident()} == {threading.get_ident()}
-    with meanwhile(threading.get_ident, samples=LARGE) as ident:
-        assert ident() != threading.get_ident()
+    assert set(idents) == {threading.get_ident()}
 
 
 def test_pieces_keep_numpys_error_state_and_pass_errors_on():

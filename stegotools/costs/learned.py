@@ -10,7 +10,7 @@ from ..checks import checked_coefficients, checked_pixels
 from ..dct import table_row
 from ..errors import StegError
 from ..registry import COST_MODELS, NEURAL_MODELS
-from ..threads import map_pieces
+from ..threads import Overlapping, map_pieces, overlapping
 from .covers import empty_costs
 from .neural_network import networks_of
 from .parametric import CostModel
@@ -51,12 +51,11 @@ def learned_costs(
     costs = empty_costs(cover)
     height = max(8 * _MARGIN, _STRIP_ELEMENTS // cover[0].size // 8 * 8)
 
-    def fill_strip(top: int) -> None:
-        above = min(top, _MARGIN)
-        strip = family.prepare(cover[top - above : top + height + _MARGIN], table)(theta)
-        costs[:, top : top + height] = strip[:, above : above + height]
+    def fill_strip(rows: Overlapping) -> None:
+        costs[:, rows.own] = family.prepare(cover[rows.read], table)(theta)[:, rows.inner]
 
-    map_pieces(fill_strip, range(0, len(cover), height), samples=cover.size, uses_blas=True)
+    strips = overlapping(len(cover), height, _MARGIN)
+    map_pieces(fill_strip, strips, samples=cover.size, uses_blas=True)
     return costs
 
 

@@ -1,6 +1,7 @@
 """MiPOD: the changes that minimise the power of the optimal detector of a Gaussian model."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def unexplained_energy(tile: np.ndarray, block: int, scratch: Scratch) -> tuple[
 
     The cosines are orthonormal, so that is the energy of the other modes, with k + l >= `block`.
     """
-    basis = cosines(block).astype(np.float32)
+    basis = _cosines(block)
     energy = scratch("energy")[: 1 - block]
     energy[:] = 0
     for k in range(1, block):
@@ -84,6 +85,11 @@ def unexplained_energy(tile: np.ndarray, block: int, scratch: Scratch) -> tuple[
         for cosine in basis[block - k :]:
             kernel.add_squares(filter_across(columns, cosine, scratch("mode")), energy)
     return energy, block * (block - 1) // 2
+
+
+@cache
+def _cosines(block: int) -> np.ndarray:
+    return cosines(block).astype(np.float32)
 
 
 def solve(cover: np.ndarray, information: np.ndarray, rate: float, out: np.ndarray) -> None:

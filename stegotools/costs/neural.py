@@ -1,7 +1,6 @@
 """Costs that a small network has learned against detectors, as corrections to hand-made ones."""
 
 import math
-from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..embedding.coefficients import rate_basis
 from ..embedding.sender import find_slope, max_payload
 from ..errors import StegError
 from ..kernels import gibbs
-from ..threads import map_pieces, one_blas_thread
+from ..threads import Overlapping, map_pieces, one_blas_thread, overlapping
 from .covers import channels
 from .hill import hill
 from .juniward import juniward
@@ -32,9 +31,6 @@ _TILE = 512
 _STRIP_ELEMENTS = 1 << 13  # With all its channels, a strip stays in the cache.
 _SAMPLE_SIZE = 1 << 15
 _SLOPE_STEPS = 4
-
-# A tile's part of an axis, that part with margins, and the first within the second.
-Span = tuple[slice, slice, slice]
 
 
 def neural(cover: np.ndarray, *, rate: float, theta: np.ndarray | None = None) -> np.ndarray:
@@ -95,7 +91,7 @@ def _corrected(
     costs, planes = base_costs(cover, table), list(channels(cover))
     shifts = np.empty(costs.shape, np.float16)
 
-    def correct(tile: tuple[int, Span, Span]) -> None:
+    def correct(tile: tuple[int, Overlapping, Overlapping]) -> None:
         channel, *spans = tile
         own, read, inner = zip(*spans, strict=True)
         seen = [plane[read] for plane in (planes[channel:] + planes[:channel])[: shape.planes]]
@@ -105,7 +101,8 @@ def _corrected(
         shifts[place] = np.clip([offset + pull, offset - pull], -_LARGEST_SHIFT, _LARGEST_SHIFT)
 
     reach = (CELL_REACH + 1) * shape.cell
-    tiles = product(range(len(planes)), _spans(len(cover), reach), _spans(cover.shape[1], reach))
+    down, across = (overlapping(length, _TILE, reach) for length in cover.shape[:2])
+    tiles = product(range(len(planes)), down, across)
     with one_blas_thread():
         map_pieces(correct, tiles, samples=cover.size)
     costs *= _slope(costs.reshape(2, -1), shifts.reshape(2, -1), rate * rate_basis(cover, table))
@@ -126,13 +123,6 @@ def _slope(costs: np.ndarray, shifts: np.ndarray, bits: float) -> float:
     for _ in range(_SLOPE_STEPS):
         slope *= design_slope(np.maximum(sample * slope - sample_shifts, LEAST_COST), bits)
     return slope
-
-
-def _spans(length: int, reach: int) -> Iterator[Span]:
-    for start in range(0, length, _TILE):
-        size, margin = min(_TILE, length - start), min(start, reach)
-        read = slice(start - margin, start + size + reach)
-        yield slice(start, start + size), read, slice(margin, margin + size)
 
 
 def _tile_corrections(

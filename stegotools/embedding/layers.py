@@ -12,11 +12,12 @@ import numpy as np
 
 from ..errors import StegError
 from . import polar_layers, stc
-from .clustering import in_stages, lattices
+from .clustering import lattices
 from .order import unshuffled_bits
 from .planes import Canvas, Embedding, Layer, Order, read
 from .room import WHOLE, bit_capacity, fullest, is_one_way, spare_share, stage_bits
-from .sender import allowed_costs, binary_entropy, find_slope
+from .sender import allowed_costs, binary_entropy
+from .staged import StagedEncoder
 
 CODERS = ("polar", "stc")
 
@@ -104,41 +105,28 @@ def extract_bits(stego: np.ndarray, count: int, layout: AnyLayout, *, seed: byte
     return np.concatenate(bits)
 
 
-class _Encoder:
+class _Encoder(StagedEncoder[Layout]):
     """One attempt. A `crowded` one gives up the costs of plane 1 to leave room in plane 0."""
 
     def __init__(
         self, bits: np.ndarray, seed: bytes, height: int, cluster: bool, spare: int, crowded: bool
     ) -> None:
-        self.bits, self.seed, self.spare_bits, self.crowded = bits, seed, spare, crowded
-        self.layout = Layout(0, 0, height, cluster, 0)
+        super().__init__(bits, seed, cluster, spare)
+        self.layout, self.crowded = Layout(0, 0, height, cluster, 0), crowded
 
-    def run(self, cover: np.ndarray, costs: np.ndarray) -> Embedding[Layout]:
-        self.parts = lattices(cover.shape, self.layout.cluster)
-        self.spare = np.empty(cover.shape, bool)
-        stego = in_stages(cover, costs, self._embed_stage, self.layout.cluster)
-        return Embedding(stego, self.layout, self.spare, self.slope)
-
-    def _embed_stage(self, stage: int, cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        own = stage_bits(self.bits.size, stage, len(self.parts))
-        bits = self.bits[own.start : own.stop]
-        spare_bits = self.spare_bits / len(self.parts)
-        costs = costs.reshape(2, -1)
-        self.slope = find_slope(costs, bits.size + spare_bits) if bits.size else 1.0
-        canvas = Canvas(cover.flatten(), costs, self.slope, np.ones(cover.size, bool))
-        order = _order(cover.size, self.seed, stage)
+    def write_layers(self, stage: int, canvas: Canvas, bits: np.ndarray, spare_bits: float) -> None:
+        size = canvas.stego.size
+        order = _order(size, self.seed, stage)
         upper = self._write_upper(stage, canvas, order, bits, spare_bits)
         layer = canvas.layer(0, order.seed, alone=self.layout.upper_share == 0)
         if stage == 0:
             body_bits = math.inf if self.crowded else bits.size - upper
             share = spare_share(spare_bits, body_bits, layer.costs)
             self.layout = self.layout._replace(spare_share=share)
-        order = order._replace(used=self.layout.split(bits.size, cover.size)[1])
+        order = order._replace(used=self.layout.split(bits.size, size)[1])
         self._write(stage, canvas, layer, order, bits[upper:])
         del layer  # Large images need the memory.
-        canvas.free &= ~unshuffled_bits(np.ones(order.used, bool), cover.size, order.seed)
-        self.spare[self.parts[stage]] = canvas.free.reshape(cover.shape)
-        return canvas.stego.reshape(cover.shape)
+        canvas.free &= ~unshuffled_bits(np.ones(order.used, bool), size, order.seed)
 
     def _write_upper(
         self, stage: int, canvas: Canvas, order: Order, bits: np.ndarray, spare: float

@@ -12,16 +12,16 @@ import numpy as np
 
 from ..threads import map_pieces
 from . import polar
-from .clustering import in_stages, lattices
+from .clustering import lattices
 from .dealing import Deal
-from .planes import Canvas, Embedding
+from .planes import Canvas
 from .room import WHOLE, is_one_way, spare_share, stage_bits
-from .sender import binary_entropy, find_slope
+from .sender import binary_entropy
+from .staged import StagedEncoder
 
 # A longer block would lose a little less, but leave threads idle.
 _BLOCK_BITS = 1 << 15
 _SAMPLE = 1 << 18  # Elements from which the costs' evenness is judged.
-_ROUGHLY = 0.01  # The code fixes the payload, and the slope only guides its search.
 
 
 class Layout(NamedTuple):
@@ -74,39 +74,23 @@ def _blocks(elements: int, bits: int) -> list[tuple[slice, slice]]:
     return [(slice(start[0], stop[0]), slice(start[1], stop[1])) for start, stop in pairwise(cuts)]
 
 
-class Encoder:
-    """Embeds bits under checked costs, and leaves room for `spare_bits`.
+class Encoder(StagedEncoder[Layout]):
+    """`run` raises NoSolution if the payload needs nearly all the changes that the costs allow."""
 
-    The first stage sets the layout, and the others follow it. `run` raises NoSolution if the
-    payload needs nearly all the changes that the costs allow.
-    """
+    tolerance = 0.01  # The code fixes the payload, and the slope only guides its search.
 
     def __init__(
         self, bits: np.ndarray, seed: bytes, height: int, cluster: bool, spare_bits: int
     ) -> None:
-        self.bits, self.seed, self.spare_bits = bits, seed, spare_bits
+        super().__init__(bits, seed, cluster, spare_bits)
         self.layout = Layout(0, 0, height, cluster, 0)
 
-    def run(self, cover: np.ndarray, costs: np.ndarray) -> Embedding[Layout]:
-        self.parts = lattices(cover.shape, self.layout.cluster)
-        self.spare = np.empty(cover.shape, bool)
-        stego = in_stages(cover, costs, self._embed_stage, self.layout.cluster)
-        return Embedding(stego, self.layout, self.spare, self.slope)
-
-    def _embed_stage(self, stage: int, cover: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        own = stage_bits(self.bits.size, stage, len(self.parts))
-        bits = self.bits[own.start : own.stop]
-        spare_bits = self.spare_bits / len(self.parts)
-        costs = costs.reshape(2, -1)
-        self.slope = find_slope(costs, bits.size + spare_bits, _ROUGHLY) if bits.size else 1.0
-        self.canvas = Canvas(cover.flatten(), costs, self.slope, np.ones(cover.size, bool))
-        self.deal = Deal(cover.size, self.seed + bytes([stage]))
+    def write_layers(self, stage: int, canvas: Canvas, bits: np.ndarray, spare_bits: float) -> None:
+        self.canvas, self.deal = canvas, Deal(canvas.stego.size, self.seed + bytes([stage]))
         self.buffer = np.empty(self.deal.size, np.float32)  # For one layer after the other.
         upper = self._write_upper(stage, bits)
         used = self._write_lower(stage, bits[upper:], spare_bits)
-        self.canvas.free &= self.deal.mask_from(used)
-        self.spare[self.parts[stage]] = self.canvas.free.reshape(cover.shape)
-        return self.canvas.stego.reshape(cover.shape)
+        canvas.free &= self.deal.mask_from(used)
 
     def _write_upper(self, stage: int, bits: np.ndarray) -> int:
         """Write plane 1, and return how many bits it took."""

@@ -18,7 +18,7 @@ from .sampling import Seed
 
 _LOG_SLOPES = (-87.0, 75.0)  # What float32 can tell apart.
 _SAMPLE_SIZE = 4096
-_TOLERANCE = 1e-5
+TOLERANCE = 1e-5
 _CHUNK = 1 << 16
 
 # Maps a slope to a quantity that falls as the slope rises, and to -d quantity / d log(slope).
@@ -53,10 +53,10 @@ def max_payload(costs: np.ndarray) -> float:
     return both * math.log2(3) + one
 
 
-def find_slope(costs: np.ndarray, bits: float, tolerance: float = _TOLERANCE) -> float:
+def find_slope(costs: np.ndarray, bits: float, tolerance: float = TOLERANCE) -> float:
     """Return the slope at which checked costs (2, n) carry `bits`, to a relative tolerance."""
     available = max_payload(costs)
-    if not 0 <= bits <= available * (1 + _TOLERANCE):
+    if not 0 <= bits <= available * (1 + TOLERANCE):
         raise StegError(f"the payload is {bits:.0f} bits, but the costs allow {int(available)}")
     if bits == 0:
         return math.inf
@@ -156,7 +156,7 @@ def _entropy(costs: np.ndarray) -> Curve:
     return curve
 
 
-def _solve(curve: Curve, target: float, guess: float, tolerance: float = _TOLERANCE) -> float:
+def _solve(curve: Curve, target: float, guess: float, tolerance: float = TOLERANCE) -> float:
     """Find the slope by Newton's method on log-log axes, inside a shrinking bracket."""
     low, high = _LOG_SLOPES
     point = math.log(guess)

@@ -6,6 +6,7 @@ from ..checks import checked_pixels
 from ..costs.covers import channels
 from ..costs.tiles import Scratch, filter_across, filter_both, filter_down, map_tiles
 from ..dct import strips
+from .submodels import columns
 
 # Daubechies' orthonormal filter of 8 taps.
 LOW_PASS = np.array([
@@ -40,7 +41,7 @@ def wam(pixels: np.ndarray) -> np.ndarray:
 
 def submodels() -> dict[str, range]:
     """Return the columns of each subband."""
-    return {f"wam_{name}": range(_MOMENTS * i, _MOMENTS * (i + 1)) for i, name in enumerate(_BANDS)}
+    return columns({f"wam_{name}": _MOMENTS for name in _BANDS})
 
 
 def _subbands(plane: np.ndarray) -> np.ndarray:
@@ -59,12 +60,12 @@ def _noise(band: np.ndarray) -> np.ndarray:
 
     def shrunk(tile: np.ndarray, scratch: Scratch) -> list[np.ndarray]:
         squares = np.square(tile, out=scratch("squares"))
-        rows, columns = np.subtract(tile.shape, 2 * _REACH)
-        least = np.full((rows, columns), np.inf, np.float32)
+        rows, width = np.subtract(tile.shape, 2 * _REACH)
+        least = np.full((rows, width), np.inf, np.float32)
         for side in _WINDOWS:
             means = filter_both(squares, np.full(side, 1 / side, np.float32), scratch("means"))
             start = _REACH - side // 2
-            np.minimum(least, means[start : start + rows, start : start + columns], out=least)
+            np.minimum(least, means[start : start + rows, start : start + width], out=least)
         return [tile[_REACH:-_REACH, _REACH:-_REACH] * _NOISE / np.maximum(least, _NOISE)]
 
     noise = np.empty(band.shape, np.float32)

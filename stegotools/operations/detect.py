@@ -16,7 +16,7 @@ from ..errors import StegError, UsageError, refuse
 from ..history import Profile, Step
 from ..io.images import Image, JpegImage, decode_image, first_plane
 from ..model import Model
-from ..registry import ATTACKS, DEFAULT_FALSE_ALARM, LEARNERS, Attack, Cost, Method
+from ..registry import ATTACKS, DEFAULT_FALSE_ALARM, LEARNERS, Attack, Cost, Method, default_attacks
 from ..registry.learners import OWN_NETWORK
 from ..triage.examination import Examination, examine_file
 from ..triage.experience import unfamiliar
@@ -72,11 +72,8 @@ class Battery(Detector):
 
         self._name, self._quick = test.name if test else None, quick
         self.threshold, self.false_alarm = -math.log10(false_alarm), false_alarm
-        tests = (
-            [test]
-            if test
-            else [t for t in ATTACKS.values() if not (t.on_request or (quick and t.thorough))]
-        )
+        usual = (each for each in default_attacks().values() if not (quick and each.thorough))
+        tests = [test] if test else usual
         if models := b"".join(each.model_file() for each in tests):
             self.sha256 = hashlib.sha256(models).hexdigest()
         self.guard = Guard(reference())

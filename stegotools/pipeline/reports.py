@@ -8,7 +8,7 @@ from itertools import chain
 
 from ..io.signatures import suffix_of_name
 from ..io.verdicts import with_count
-from ..registry import ATTACKS
+from ..registry import ATTACKS, default_attacks
 from ..triage.records import FindingRecord
 from .outputs import name_of_stdout
 from .terminal import printable
@@ -66,7 +66,7 @@ def _measure(record: Record, test: str, field: str) -> object:
 
 def _csv(case: Case, records: Iterable[Record]) -> Iterator[str]:
     args = case.args
-    usual = [name for name, test in ATTACKS.items() if not test.on_request]
+    usual = list(default_attacks())
     tests = [] if args.model else [ATTACKS.find(args.method).name] if args.method else usual
     measures = [(test, field) for test in tests for field in ("score", "rate")]
     header: list[object] = [*_FIRST, *map("_".join, measures), *_LAST]

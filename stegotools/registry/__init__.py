@@ -5,7 +5,7 @@ only what is built in, which is all that a stream or a model may ask for. `Table
 a user's function, so it takes names from the command line or from a program alone.
 """
 
-from .attacks import ATTACKS, DEFAULT_FALSE_ALARM
+from .attacks import ATTACKS, DEFAULT_FALSE_ALARM, default_attacks
 from .costs import (
     COST_MODELS,
     COSTS,
@@ -56,4 +56,5 @@ __all__ = [
     "Scheme",
     "Table",
     "declare",
+    "default_attacks",
 ]

@@ -183,3 +183,8 @@ _ATTACKS = {
 }
 ATTACKS = Table("attack", _ATTACKS, "attacks")
 DEFAULT_FALSE_ALARM = 0.01
+
+
+def default_attacks() -> dict[str, Attack]:
+    """Return the tests that run without -m."""
+    return {name: test for name, test in ATTACKS.items() if not test.on_request}

@@ -11,7 +11,7 @@ from ..errors import StegError
 from ..io.images import Image, JpegImage, first_plane
 from ..io.models import decode_model
 from ..model import Model
-from ..registry import ATTACKS
+from ..registry import ATTACKS, default_attacks
 from .findings import InSamples
 from .tails import rarity, tails_of
 from .verdicts import Assessment, Reading, Sign, reading
@@ -70,8 +70,7 @@ def why_drawn(image: Image) -> str | None:
 
 
 def default_tests(domain: str) -> list[str]:
-    usual = (name for name, test in ATTACKS.items() if not test.on_request)
-    return [name for name in usual if domain_of(name) in (domain, "file")]
+    return [name for name in default_attacks() if domain_of(name) in (domain, "file")]
 
 
 def domain_of(test: str) -> str:

@@ -15,13 +15,14 @@ import torch
 from torch import Tensor
 
 from ...detectors.networks.base import Network
+from ...detectors.networks.batches import drawn_changes
 from ...detectors.networks.devices import mixed_precision
 from ...detectors.networks.replay import Replayed
 from ...detectors.networks.steps import Stepper
 from ...detectors.networks.weights import new_network
 from .crops import Batch
 from .learner import Learner
-from .sender import carrying, draw, of_changes, payload, run_network
+from .sender import carrying, of_changes, payload, run_network
 
 _TURN = 8  # Steps of the costs against one opponent.
 _DETECTOR_STEPS = 3  # For each of those: the detector must stay ahead, and its steps are quick.
@@ -109,7 +110,7 @@ class Game:
         batch, slopes = self.learner.batch()
         found = run_network(self.learner.shape, self.learner.theta, batch)
         logs = carrying(batch, found, payload(batch, slopes), slopes)
-        changes = draw((logs.detach()[:2].exp() * self.boost).clamp(max=0.5))
+        changes = drawn_changes(*(logs.detach()[:2].exp() * self.boost).clamp(max=0.5))
         pairs = torch.stack([batch.pixels(), batch.pixels(changes)]).transpose(1, 2)
         self.pairs.index_copy_(1, self.oldest, pairs)
         self.oldest.add_(self.learner.size).remainder_(self.pairs.shape[1])

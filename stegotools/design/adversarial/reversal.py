@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 
 from ...costs.neural_network import Architecture
+from ...detectors.networks.batches import drawn_changes
 from ...detectors.networks.replay import Replayed
 from ..neural_covers import FORBIDDEN
 from .crops import Batch
 from .learner import Learner
-from .sender import EACH_CROP, draw, log_probabilities, of_changes, run_network
+from .sender import EACH_CROP, log_probabilities, of_changes, run_network
 
 _LEARNING_RATE = 1e-2
 
@@ -26,7 +27,7 @@ def reversal_loss(shape: Architecture, theta: Tensor, batch: Batch, slopes: Tens
     """Return the cross-entropy of the reverse changes, as a share of that without the network."""
     costs = batch.costs * slopes
     forward = log_probabilities(costs + FORBIDDEN * batch.barred())
-    changes = draw(forward.exp())
+    changes = drawn_changes(*forward[:2].exp())
     found = run_network(shape, theta, batch, changes)
     shifts = torch.stack([found.pull, -found.pull]) + found.offset
     reverse = log_probabilities(costs + FORBIDDEN * batch.barred(changes) - 2 * shifts)

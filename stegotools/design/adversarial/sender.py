@@ -49,12 +49,6 @@ def log_probabilities(costs: Tensor) -> Tensor:
     return torch.cat([-costs, torch.zeros_like(costs[:1])]).log_softmax(0)
 
 
-def draw(probabilities: Tensor) -> Tensor:
-    """Return changes of +1, -1 and 0."""
-    noise = torch.rand_like(probabilities[0])
-    return (noise < probabilities[0]).float() - (1 - noise <= probabilities[1]).float()
-
-
 def of_changes(values: Tensor, changes: Tensor) -> Tensor:
     """Pick from values (3, ...) those of the changes that were made."""
     return torch.where(changes > 0, values[0], torch.where(changes < 0, values[1], values[2]))

@@ -103,9 +103,7 @@ class Pairs:
         return (self.starts[chosen, None] + rows * sizes[:, 1:])[:, :, None] + columns[:, None]
 
     def _changes(self, chosen: Tensor, places: Tensor, boost: Tensor | float) -> Tensor:
-        plus, minus = (self.odds[places].float() * boost).clamp(max=0.5).chunk(2, -1)
-        noise = torch.rand(plus.shape, device=self.device)
-        changes = (noise < plus).float() - (1 - noise <= minus).float()
+        changes = drawn_changes(*(self.odds[places].float() * boost).clamp(max=0.5).chunk(2, -1))
         if not self.kind.jpeg:
             return changes
         tables, (first, *others) = self.tables[chosen], self.kind.samplings
@@ -127,6 +125,12 @@ class Pairs:
             shared = pixels.view(count, height, down, width, across, -1)
             shared[..., component] = blocks.reshape(count, height, 1, width, 1)
         return pixels
+
+
+def drawn_changes(plus: Tensor, minus: Tensor) -> Tensor:
+    """Return changes of +1, -1 and 0, given the probabilities of the first two."""
+    noise = torch.rand(plus.shape, device=plus.device)
+    return (noise < plus).float() - (1 - noise <= minus).float()
 
 
 def tensor_of(array: np.ndarray | Tensor | None) -> Tensor:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from tqdm import tqdm
@@ -106,13 +106,10 @@ def design(job: Run) -> bytes:
             value = point.training if point.validation is None else point.validation
             progress.set_postfix({"best": f"{value:.5g}"}, refresh=False)
             if args.checkpoint:
-                with Outputs(()).open(args.checkpoint, binary=False) as file:
-                    file.write(encoded(point))
+                save_checkpoint(args.checkpoint, encoded(point))
         progress.update(point.evaluations - progress.n)
 
-    trace = args.trace and job.enter_context(
-        job.outputs.open(args.trace, binary=False, log=True, holds=".jsonl")
-    )
+    trace = open_trace(job)
     tqdm.monitor_interval = 0
     hidden = args.quiet or not sys.stderr.isatty()
     with tqdm(desc="steg-design", total=search.budget, leave=False, disable=hidden) as progress:
@@ -132,6 +129,18 @@ def finds_checkpoint(job: Run) -> bool:
         job.outputs.reserve(path)
         check_name(path, ".jsonl")
     return bool(path) and path != job.args.start and os.path.exists(path)
+
+
+def save_checkpoint(path: str, parameters: bytes) -> None:
+    with Outputs(()).open(path, binary=False) as file:
+        file.write(parameters)
+
+
+def open_trace(job: Run) -> BinaryIO | None:
+    if not job.args.trace:
+        return None
+    trace = job.outputs.open(job.args.trace, binary=False, log=True, holds=".jsonl")
+    return job.enter_context(trace)
 
 
 def theta_in(path: str | None, model: str) -> np.ndarray | None:

@@ -12,9 +12,16 @@ from ...errors import StegError, about
 from ...io.images import decode_image
 from ...operations.neural_design import Training, covers_of, train_model
 from ..inputs import read_input
-from ..outputs import Outputs
 from ..runner import Run, write_line
-from .design import chosen_covers, digest, finds_checkpoint, resumed, theta_in
+from .design import (
+    chosen_covers,
+    digest,
+    finds_checkpoint,
+    open_trace,
+    resumed,
+    save_checkpoint,
+    theta_in,
+)
 
 
 def train(job: Run) -> bytes:
@@ -38,13 +45,10 @@ def train(job: Run) -> bytes:
         assert theta is not None
         data = encode_parameters(args.method, theta, settings | {"next_round": next_round})
         if args.checkpoint:
-            with Outputs(()).open(args.checkpoint, binary=False) as file:
-                file.write(data)
+            save_checkpoint(args.checkpoint, data)
         return data
 
-    trace = args.trace and job.enter_context(
-        job.outputs.open(args.trace, binary=False, log=True, holds=".jsonl")
-    )
+    trace = open_trace(job)
     training = Training(*(vars(args)[name] for name in Training._fields))
     reports = train_model(covers, args.method, training, start=theta, first_round=first)
     total, hidden = 10 * (args.rounds + 1 - first), args.quiet or not sys.stderr.isatty()
