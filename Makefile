@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-BUILD_INPUTS := setup.py setup.cfg $(wildcard bin/* stegotools/kernels/*.py)
+BUILD_INPUTS := setup.py setup.cfg $(wildcard bin/* stegotools/kernels/*.py stegotools/kernels/*.pxd)
 
 # These files test the commands, the manual or plain Python. The kernels have their tests in the others.
 ABOVE_KERNELS := cli_* networks* experiment* api_torch demo examples layers manual_python matrices \

@@ -1,7 +1,8 @@
-"""Reading an image's bits in thousands of layouts, and weighing whether they spell text.
+"""Reading an image's bits in thousands of layouts, and searching them for text and files.
 
 The tables are made and described in `triage/payloads/`: scans and picks in `layouts.py`, the
 model of text in `language.py`, and the marks of files in `marks.py`. Scores are in bits.
+The kernels `text_model` and `clean_bits` say how likely some bytes are as text and as a picture.
 """
 
 import cython
@@ -9,27 +10,19 @@ from cython import Py_ssize_t as index
 from cython import float as f32
 from cython import int as i32
 from cython import p_uchar, uchar, uint, ulonglong, ushort
-from cython.cimports.libc.math import expf, log2f
 from cython.cimports.libc.string import memcmp, memset
+from cython.cimports.stegotools.kernels.bit_layouts import HEAD, UTF8, Pick, Scan, Span
+from cython.cimports.stegotools.kernels.clean_bits import count_costs, smooth_costs
+from cython.cimports.stegotools.kernels.text_model import Language
 
-Scan = cython.struct(origin=index, step=index, length=index, line_step=index, lines=index)
-Pick = cython.struct(
-    offsets=index[8], count=index, shift=index, depth=index, rising=index, width=index, wide=index
-)
-Span = cython.struct(start=index, stop=index, score=f32)
 scan_row = cython.typedef(cython.pointer[Scan])
 pick_row = cython.typedef(cython.pointer[Pick])
 
 GLANCE = cython.declare(i32, 32)  # Bytes that are read in every layout.
-HEAD = cython.declare(i32, 96)  # Bytes that are weighed.
 LEAD_IN = cython.declare(i32, 128)  # Zeros before them: two pixels of 64 bits.
-STYLES = cython.declare(i32, 5)
-UTF8 = cython.declare(i32, 0)
-UTF16_LE = cython.declare(i32, 1)
 
 REVERSED = cython.declare(uchar[256], [int(f"{byte:08b}"[::-1], 2) for byte in range(256)])
 SAME = cython.declare(uchar[256], list(range(256)))
-LOG2 = cython.declare(f32[2048], [log2f(max(number, 1)) for number in range(2048)])
 
 
 @cython.cfunc
@@ -96,217 +89,6 @@ def _period(pick: pick_row) -> index:
     return period
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _letter(data: p_uchar, left: index, encoding: i32, size: cython.p_int) -> i32:
-    """Return the next code point, or -1 if the bytes are none, and set how many they are."""
-    code: i32 = data[0]
-    k: i32
-    size[0] = 1
-    if encoding != UTF8:
-        if left < 2:
-            return -1
-        size[0] = 2
-        return code | data[1] << 8 if encoding == UTF16_LE else code << 8 | data[1]
-    if code < 0x80:
-        return code
-    more: i32 = 1 + (code >= 0xE0) + (code >= 0xF0)
-    if code < 0xC2 or code > 0xF4 or more >= left:
-        return -1
-    code &= 0x3F >> more
-    for k in range(1, more + 1):
-        if data[k] & 0xC0 != 0x80:
-            return -1
-        code = code << 6 | data[k] & 0x3F
-    if more > 1 and code < 1 << (5 * more + 1):
-        return -1
-    size[0] = 1 + more
-    return code
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _context(model: i32, bit: p_uchar, beside: p_uchar, at: index, pick: pick_row) -> i32:
-    """Return what one model of a clean picture knows, when it predicts `bit[0]`."""
-    sample: index = pick.depth
-    pixel: index = pick.count * sample
-    last: i32 = bit[-pixel]
-    recent: p_uchar = bit - 4
-    if model == 0:  # The two pixels before, and whether this one has followed them so far.
-        changed: i32 = (recent[3] ^ recent[3 - pixel]) | (recent[2] ^ recent[2 - pixel])
-        return last | bit[-2 * pixel] << 1 | changed << 2
-    if model == 1:  # The next line.
-        return last | beside[0] << 1 | beside[-pixel] << 2 | (recent[3] ^ (beside - 1)[0]) << 3
-    if model == 2:  # The channel before.
-        return last | bit[-sample] << 1 | bit[-sample - pixel] << 2
-    if model == 3:  # Short patterns.
-        return recent[0] | recent[1] << 1 | recent[2] << 2 | recent[3] << 3
-    if model == 4:  # Each plane of each channel has its own habits.
-        return last | cython.cast(i32, at % pixel) << 1
-    return cython.cast(i32, at & 15)  # Every other byte is alike, as in UTF-16.
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _sample(bit: p_uchar, pick: pick_row) -> i32:
-    value: i32 = 0
-    k: index
-    for k in range(pick.depth):
-        value = value << 1 | bit[pick.depth - 1 - k if pick.rising else k]
-    return value
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _count_costs(
-    model: i32, bits: p_uchar, beside: p_uchar, span: Span, pick: pick_row, costs: cython.p_float
-) -> cython.void:
-    """Write what each byte costs under counts of bits by context (Krichevsky and Trofimov)."""
-    counts = cython.declare(ushort[256])
-    memset(counts, 0, cython.sizeof(counts))
-    i: index
-    k: index
-    for i in range(span.start, span.stop):
-        cost: f32 = 0
-        for k in range(min(pick.width, 8)):
-            at: index = i * pick.width + k
-            seen: cython.p_ushort = counts + 2 * _context(model, bits + at, beside + at, at, pick)
-            cost += LOG2[2 * (seen[0] + seen[1]) + 2] - LOG2[2 * seen[bits[at]] + 1]
-            seen[bits[at]] += 1
-        costs[i] = cost
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def _smooth_costs(
-    model: i32, bits: p_uchar, beside: p_uchar, span: Span, pick: pick_row, costs: cython.p_float
-) -> cython.void:
-    """Write what each byte costs if the samples differ from a prediction by Laplacian noise."""
-    depth: index = pick.depth
-    pixel: index = pick.count * depth
-    half: i32 = 1 << (depth - 1)
-    spread: f32 = 0.25 * half
-    weight: f32 = 1
-    at: index
-    k: index
-    memset(costs, 0, HEAD * cython.sizeof(f32))
-    for at in range(8 * span.start // depth * depth, 8 * span.stop, depth):
-        guess: i32 = _sample(beside + at if model == 1 else bits + at - pixel, pick)
-        if model == 2:
-            guess += _sample(bits + at - depth, pick) - _sample(bits + at - depth - pixel, pick)
-        elif model == 3:
-            guess += _sample(beside + at, pick) - _sample(beside + at - pixel, pick)
-        error: i32 = abs(((_sample(bits + at, pick) - guess + half) & (2 * half - 1)) - half)
-        decay: f32 = expf(-1 / (spread + 0.2))
-        chance: f32 = (1 - decay) / (1 + decay) * expf(-error / (spread + 0.2))
-        cost: f32 = -log2f(0.9 * chance + 0.05 / half) / depth
-        for k in range(at, min(at + depth, 8 * span.stop)):
-            costs[k >> 3] += cost
-        weight = min(weight + 1, 8)
-        spread += (error - spread) / weight
-
-
-@cython.final
-@cython.cclass
-class Language:
-    """The model of text: several styles, between which a text may switch (Viterbi's algorithm)."""
-
-    costs: cython.const[f32][:, :, ::1]
-    classes: cython.const[uchar][::1]
-    endings: cython.const[f32][::1]
-    scripts: cython.const[ushort][::1]
-    letter_costs: cython.const[f32][::1]
-
-    def __init__(self, costs, classes, endings, scripts, letter_costs):
-        self.costs, self.classes, self.endings = costs, classes, endings
-        self.scripts, self.letter_costs = scripts, letter_costs
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def trace(
-        self,
-        data: p_uchar,
-        n: index,
-        encoding: i32,
-        pick: pick_row,
-        anchored: cython.bint,
-        gains: cython.p_float,
-    ) -> Span:
-        """Return the stretch that is likeliest as text, against random bits.
-
-        If `anchored`, it starts with the data. `gains`, unless null, gets each byte's share.
-        """
-        scores = cython.declare(f32[5], [0, -2, -2, -2, -2])
-        starts = cython.declare(index[5], [0, 0, 0, 0, 0])
-        best = Span(0, 0, 0)
-        period: index = _period(pick)
-        top: f32 = 0
-        top_start: index = 0
-        record: f32 = 0
-        beyond_ascii: i32 = self.costs.shape[0] - 1  # The last class.
-        before: i32 = 0
-        script: i32 = 0
-        size: i32 = 1
-        at: index = 0
-        style: i32
-        k: index
-        while at < n:
-            code: i32 = _letter(data + at, n - at, encoding, cython.address(size))
-            if anchored and (code == 0 or top < record - 48):
-                break
-            if not anchored and (top < 0 or code == 0):
-                top, top_start = 0, at
-                if before != beyond_ascii:
-                    before = script = 0
-                for style in range(STYLES):
-                    scores[style], starts[style] = -2 * (style > 0), at
-            random: f32 = size * min(pick.width, 8)
-            is_flat: cython.bint = at + period + 8 <= n and not memcmp(
-                data + at, data + at + period, 8
-            )
-            other: f32 = random + 12  # A stray byte does not end a text.
-            kind: i32 = 0
-            if code >= 0x80 and code < 0x20000 and self.scripts[code >> 4]:
-                kind = beyond_ascii
-                other = self.letter_costs[code >> 4] + (0.5 if before == kind else 2.5)
-                if self.scripts[code >> 4] != script:
-                    other += 13 if script else 6.5
-                script = self.scripts[code >> 4]
-            elif 0 < code < 0x80:
-                kind = self.classes[code]
-            previous: f32 = top
-            previous_start: index = top_start
-            top = -1e9
-            for style in range(STYLES):
-                if scores[style] < previous - 8:
-                    scores[style], starts[style] = previous - 8, previous_start
-                cost: f32 = self.costs[before, code, style] if 0 < code < 0x80 else other
-                scores[style] += -0.25 if is_flat and cost < random + 4 else random - cost
-                if scores[style] > top:
-                    top, top_start = scores[style], starts[style]
-            if gains:
-                for k in range(at, at + size):
-                    gains[k] = (top - previous) / size
-            at += size
-            before = kind
-            ending: f32 = self.endings[code] if 0 < code < 0x80 and not is_flat else 0
-            ending += 6 * (
-                at + size <= n and data[at] == 0 and (encoding == UTF8 or not data[at + 1])
-            )
-            if top + ending >= record and (kind or 0 < code < 0x80):
-                record = top + ending
-                best = Span(top_start, at, top)
-            if top > 1e4:  # Keeps float32 exact enough.
-                for style in range(STYLES):
-                    scores[style] -= top
-                record -= top
-                top = 0
-        return best
-
-
 @cython.final
 @cython.cclass
 class Reader:
@@ -357,7 +139,7 @@ class Reader:
     def text_size(self, pick: index, data: bytes, encoding: i32):
         """Return the likeliest size of the text that `data`, which was read so, starts with."""
         return self.language.trace(
-            data, len(data), encoding, self.pick(pick), True, cython.NULL
+            data, len(data), encoding, self.pick(pick), _period(self.pick(pick)), True, cython.NULL
         ).stop
 
     @cython.ccall
@@ -380,13 +162,14 @@ class Reader:
         beside = cython.declare(uchar[1024])
         seen = cython.declare(uint[256])
         row: pick_row = self.pick(pick)
+        period: index = _period(row)
         n: index = self.fill(scan, pick, lsb, start, data, min(size, HEAD))
-        span: Span = self.language.trace(data, n, encoding, row, False, cython.NULL)
+        span: Span = self.language.trace(data, n, encoding, row, period, False, cython.NULL)
         if span.score < least:
             return span
         memset(gains, 0, cython.sizeof(gains))
         self.language.trace(
-            data + span.start, n - span.start, encoding, row, True, gains + span.start
+            data + span.start, n - span.start, encoding, row, period, True, gains + span.start
         )
 
         # Patterns repeat in drawn pictures, so only the first time counts in favour.
@@ -415,9 +198,9 @@ class Reader:
         model: i32
         for model in range(smooth + 5 + (encoding != UTF8)):
             if model < smooth:
-                _smooth_costs(model, bits + LEAD_IN, beside + LEAD_IN, span, row, costs)
+                smooth_costs(model, bits + LEAD_IN, beside + LEAD_IN, span, row, costs)
             else:
-                _count_costs(model - smooth, bits + LEAD_IN, beside + LEAD_IN, span, row, costs)
+                count_costs(model - smooth, bits + LEAD_IN, beside + LEAD_IN, span, row, costs)
             total = span.score = 0
             for i in range(span.start, span.stop):
                 gain: f32 = gains[i] + costs[i] - min(row.width, 8)
@@ -486,7 +269,10 @@ class Reader:
                     marks.append((scan, pick, lsb, start + i * row.width, number))
             # UTF-16 may start at an odd byte, but then the other byte order finds it.
             for encoding in range(longest < 8, 3 if row.wide and not start else 1):
-                if self.language.trace(data, n, encoding, row, False, cython.NULL).score < 12:
+                if (
+                    self.language.trace(data, n, encoding, row, period, False, cython.NULL).score
+                    < 12
+                ):
                     continue
                 due: f32 = (least_lsb if lsb else least_msb) + 16 * (encoding != UTF8)
                 span: Span = self.weigh(scan, pick, lsb, start, HEAD, encoding, due)

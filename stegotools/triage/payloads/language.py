@@ -8,7 +8,7 @@ import string
 
 import numpy as np
 
-from ...kernels import bitstreams
+from ...kernels import text_model
 
 ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")  # As the kernel numbers them.
 PRINTABLE = bytes(range(32, 127)) + b"\t\n\r"
@@ -116,7 +116,7 @@ def _bits(weights: dict[str, float]) -> np.ndarray:
     return np.log2(sum(weights.values()) / np.array([*weights.values()]))
 
 
-def _language() -> bitstreams.Language:
+def _language() -> text_model.Language:
     classes = np.zeros(128, np.uint8)
     for number, members in enumerate(_CLASSES):
         classes[[*map(ord, members)]] = number
@@ -127,7 +127,7 @@ def _language() -> bitstreams.Language:
     for first, last, cost, joins in _SCRIPTS:
         scripts[first >> 4 : (last >> 4) + 1] = (joins or first) >> 4
         letter_costs[first >> 4 : (last >> 4) + 1] = cost
-    return bitstreams.Language(_costs(), classes, endings, scripts, letter_costs)
+    return text_model.Language(_costs(), classes, endings, scripts, letter_costs)
 
 
 def text_pairs() -> np.ndarray:
