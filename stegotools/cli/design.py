@@ -11,7 +11,7 @@ from .options import Parser, number
 DESCRIPTION = """\
 Learn the parameters of a cost model from covers, so that a feature set separates
 them from their stegos as little as possible (Filler, Fridrich 2011). The models
-neural and jneural are trained against networks instead, which needs PyTorch.
+neural and jneural are small networks, which are trained with PyTorch instead.
 
 The output is JSON, for --params of steg-cost and steg-embed. All covers stay in memory,
 and a few hundred small ones are enough."""

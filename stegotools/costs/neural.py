@@ -1,4 +1,4 @@
-"""Costs that a small network has learned against detectors, as corrections to hand-made ones."""
+"""Costs that a small network has learned from covers, as corrections to hand-made ones."""
 
 import math
 from itertools import product
