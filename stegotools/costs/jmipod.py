@@ -48,7 +48,7 @@ def jmipod(
     # The pixels' noise is independent, so its variances add with the squares of the DCT's weights.
     variances = transform_blocks(first, BASIS**2)
     block_rows(variances)[:] /= table_row(table, first.shape[1], np.float32) ** 2
-    np.square(np.maximum(variances, _LEAST_VARIANCE, out=first), out=first)
+    np.square(variances.clip(_LEAST_VARIANCE, np.inf, out=first), out=first)
     if alaska:
         np.reciprocal(first, out=second)
     else:

@@ -67,7 +67,7 @@ def wiener_residual(plane: np.ndarray, out: np.ndarray, variances: np.ndarray) -
 def _fisher_information(tile: np.ndarray, scratch: Scratch) -> list[np.ndarray]:
     """Return the local mean of 1 / variance ** 2 for a tile of the residual."""
     energy, freedom = unexplained_energy(tile, _BLOCK, scratch)
-    np.maximum(energy, _LEAST_VARIANCE * freedom, out=energy)
+    energy.clip(_LEAST_VARIANCE * freedom, np.inf, out=energy)
     precision = np.divide(freedom, energy, out=energy)
     return [filter_both(np.square(precision, out=precision), _SMOOTHING)]
 

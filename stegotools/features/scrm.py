@@ -35,12 +35,12 @@ def crmq1(pixels: np.ndarray) -> np.ndarray:
     image = checked_pixels(pixels, floats=True, least=8)
     if image.shape[2:] != (3,):
         raise StegError("scrmq1 needs three colour channels: for grey images, use srmq1")
-    histograms = {}
+    histograms, planes = {}, np.ascontiguousarray(image.transpose(2, 0, 1))
     for name, family in FAMILIES.items():
         # Without a scan along lines, the parts ...h and ...v hold the same residuals.
         parts = {part: sets for part, sets in family.parts.items() if not part.endswith("v")}
         sets = {part: " ".join(dict.fromkeys(pair)) for part, pair in parts.items()}
-        counts = across_channels(image, family, list(sets.values()))
+        counts = across_channels(planes, family, list(sets.values()))
         for part, groups in sets.items():
             total = 2 if part.endswith("h") or (name, part) in _DOUBLED else 1
             total *= 2 if part.startswith("minmax") else 1  # Minima and maxima.

@@ -64,19 +64,19 @@ def cooccurrences(
     return dict(zip(sets, totals, strict=True))
 
 
-def across_channels(image: np.ndarray, family: Family, sets: list[str]) -> dict[str, np.ndarray]:
-    """Return, for sets of groups, the 343 counts of a pixel's three residuals at step 1."""
-    dtype = _WORKING_TYPES.get(image.dtype.type, np.float64)
+def across_channels(planes: np.ndarray, family: Family, sets: list[str]) -> dict[str, np.ndarray]:
+    """Return, for sets of groups, the 343 counts of the residuals of (3, H, W) at step 1."""
+    dtype = _WORKING_TYPES.get(planes.dtype.type, np.float64)
     thresholds, _ = _quantiser(np.array([family.order]), dtype, 3)
     members = [_members(groups, family) for groups in sets]
     rim = 2 * family.margin
 
     def count_band(top: int) -> np.ndarray:
         counts = np.zeros((len(sets), 343), np.int64)
-        for left in range(0, image.shape[1] - rim, TILE):
-            window = image[top : top + _COLOUR_ROWS + rim, left : left + TILE + rim]
-            height, pitch, _ = window.shape
-            tile = np.ascontiguousarray(window.transpose(2, 0, 1), dtype).reshape(-1, pitch)
+        for left in range(0, planes.shape[2] - rim, TILE):
+            window = planes[:, top : top + _COLOUR_ROWS + rim, left : left + TILE + rim]
+            _, height, pitch = window.shape
+            tile = np.ascontiguousarray(window, dtype).reshape(-1, pitch)
             ranks = _ranks(tile, family.margin * (pitch + 1), family, thresholds, spare=64)
             for groups, bins in zip(members, counts, strict=True):
                 residuals.count_across_channels(
@@ -84,7 +84,8 @@ def across_channels(image: np.ndarray, family: Family, sets: list[str]) -> dict[
                 )
         return counts
 
-    bands = map_pieces(count_band, range(0, len(image) - rim, _COLOUR_ROWS), samples=image.size)
+    tops = range(0, planes.shape[1] - rim, _COLOUR_ROWS)
+    bands = map_pieces(count_band, tops, samples=planes.size)
     return dict(zip(sets, np.sum(bands, axis=0), strict=True))
 
 

@@ -153,7 +153,7 @@ def _normalise(logs: np.ndarray) -> np.ndarray:
     """Turn columns of logarithms into shares, in place. Return the logarithms of their totals."""
     peaks = logs.max(axis=0)
     logs -= peaks
-    np.exp(np.maximum(logs, -40, out=logs), out=logs)  # Denormal numbers are slow.
+    np.exp(logs.clip(-40, np.inf, out=logs), out=logs)  # Denormal numbers are slow.
     totals = logs.sum(axis=0)
     logs /= totals
     return peaks + np.log(totals)

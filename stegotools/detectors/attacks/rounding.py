@@ -12,14 +12,15 @@ import math
 
 import numpy as np
 
-from ...threads import spans
-from ..blocks import TRANSFORM
+from ...dct import BASIS
+from ...kernels import decoding_errors
 from . import Finding, Inapplicable
 from .jpeg_patches import check_planes
 
 _COARSEST = 2.2  # The mean squared step. Quality 99 has 2.03, and 98 leaves nothing to measure.
 _MOST_BLOCKS = 1 << 15
 _LEAST_BLOCKS = 48
+_BASIS = BASIS.astype(np.float32)
 _FINE = (np.add.outer(range(8), range(8)) >= 4).ravel().astype(np.float32)
 _GROUPS = np.array([0, 1, 2, 4, 8, 16]) / 16  # Of the blocks, from the busiest.
 _MEAN = np.full(64, 1 / 64, np.float32)
@@ -88,14 +89,8 @@ class _Ranked:
         rows = np.ascontiguousarray(plane, np.int16).view("V16").reshape(len(plane) // 8, 8, -1)
         rows = np.ascontiguousarray(rows[:: -(-plane.size // 64 // _MOST_BLOCKS)].swapaxes(1, 2))
         self._blocks, self._steps = rows.view(np.int16).reshape(-1, 64), table.ravel().astype("f")
-        inverse = self._steps[:, None] * TRANSFORM
         self._squares, activity = np.empty((2, len(self._blocks)), np.float32)
-        for span in spans(len(self._blocks), 512):  # So that the temporaries stay in the cache.
-            part = self._blocks[span].astype(np.float32)
-            levels = part @ inverse
-            activity[span] = np.abs(part, out=part) @ _FINE
-            levels -= np.rint(levels, out=part)
-            self._squares[span] = np.square(levels, out=levels) @ _MEAN
+        decoding_errors.measure(self._blocks, self._steps, _BASIS, _FINE, self._squares, activity)
         self._order = np.argsort(-activity)
         self.count = int(np.count_nonzero(activity > 1))
         self.grainy = int(np.count_nonzero(activity >= _GRAINY))
