@@ -7,6 +7,7 @@ docs/results/networks.md has the commands.
 """
 
 import json
+import sys
 import zlib
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
@@ -31,6 +32,7 @@ from stegotools.detectors.networks.filters import KV
 from stegotools.detectors.networks.weights import load_network, set_weights
 from stegotools.embedding.coefficients import nonzero_ac
 from stegotools.embedding.sender import allowed_costs, change_probabilities, simulate
+from stegotools.errors import StegError
 from stegotools.io.images import PixelImage, decode_image
 from stegotools.io.jpeg import JpegImage
 from stegotools.io.models import decode_model, encode_model
@@ -50,6 +52,8 @@ def parser() -> ArgumentParser:
     add("output")
     add("--train-fraction", type=float, default=0.5)
     add("--learning-rate", type=float)
+    add("--crop", type=int)
+    add("--batch", type=int)
     add("--start", type=Path, help="the model to begin with")
     add("--luminance", action="store_true", help="the network sees no chroma")
     add("--chroma-only", action="store_true", help="the sender leaves the luminance alone")
@@ -111,10 +115,10 @@ def prepare(args: Namespace) -> tuple[list[Example], list[Example]]:
 
 
 def train(args: Namespace, examples: list[Example]) -> tuple[Model, Model]:
-    """Return the best model and the last checkpoint."""
+    """Return the best model and the last checkpoint, also of a run that stops for guessing."""
     start = decode_model(args.start.read_bytes()) if args.start else None
     plan = Plan(minutes=args.minutes, learning_rate=args.learning_rate, rate=args.rate)
-    last = {}
+    plan, last = plan._replace(crop=args.crop, batch=args.batch), {}
     with open(f"{args.output}.log", "w") as log:
 
         def on_check(record: dict, checkpoint: Model) -> None:
@@ -122,9 +126,15 @@ def train(args: Namespace, examples: list[Example]) -> tuple[Model, Model]:
             last["checkpoint"] = checkpoint
 
         plan = plan._replace(curriculum=1) if start else plan
-        model = train_network(
-            examples, plan, architecture=args.network, start=start, on_check=on_check
-        )
+        try:
+            model = train_network(
+                examples, plan, architecture=args.network, start=start, on_check=on_check
+            )
+        except StegError as error:
+            if not last:
+                raise
+            print(error, file=sys.stderr)
+            model = last["checkpoint"]
     Path(f"{args.output}.model").write_bytes(encode_model(model))
     return model, last["checkpoint"]
 
