@@ -20,6 +20,7 @@ from .neural_network import (
     CELL_REACH,
     MARGIN,
     Blocks,
+    Corrections,
     Network,
     architecture_for,
     networks_of,
@@ -95,10 +96,10 @@ def _corrected(
         channel, *spans = tile
         own, read, inner = zip(*spans, strict=True)
         seen = [plane[read] for plane in (planes[channel:] + planes[:channel])[: shape.planes]]
-        factor, offset, pull = _tile_corrections(network, seen, table)[:, *inner]
+        found = Corrections(*_tile_corrections(network, seen, table)[:, *inner])
         place = (slice(None), *own, channel)[: costs.ndim]
-        costs[place] *= factor
-        shifts[place] = np.clip([offset + pull, offset - pull], -_LARGEST_SHIFT, _LARGEST_SHIFT)
+        costs[place] = found.scaled(costs[place])
+        shifts[place] = np.clip(found.shifts(), -_LARGEST_SHIFT, _LARGEST_SHIFT)
 
     reach = (CELL_REACH + 1) * shape.cell
     down, across = (overlapping(length, _TILE, reach) for length in cover.shape[:2])
@@ -107,7 +108,7 @@ def _corrected(
         map_pieces(correct, tiles, samples=cover.size)
     costs *= _slope(costs.reshape(2, -1), shifts.reshape(2, -1), rate * rate_basis(cover, table))
     costs -= shifts
-    return np.maximum(costs, LEAST_COST, out=costs)
+    return costs.clip(LEAST_COST, np.inf, out=costs)
 
 
 def _slope(costs: np.ndarray, shifts: np.ndarray, bits: float) -> float:

@@ -27,6 +27,9 @@ _RESIDUALS, _DIRECTIONS, _HIDDEN, _BY_MODE = 16, 6, 16, 6
 _QUIET = 0.5  # Residuals below this, in grey levels, are mostly rounding noise.
 _LARGEST_LOG_FACTOR = 2.0  # A base cost is multiplied or divided by 7.4 at most.
 _LARGEST_WEIGHT = 100  # Keeps every layer's sums within float32.
+# The network learns from stegos, whose noise weakens its pull. This gain and the power in
+# `Corrections.scaled` were chosen against retrained detectors: see docs/results/neural.md.
+_GAIN = 1.5
 
 
 class Architecture(NamedTuple):
@@ -105,11 +108,21 @@ class Local(NamedTuple):
 
 
 class Corrections(NamedTuple):
-    """A change costs `factor` times its base cost, less `offset`, less `pull` times the change."""
+    """A change costs its `scaled` base cost, less its shift."""
 
     factor: Maps
     offset: Maps
     pull: Maps
+
+    def scaled(self, costs: Maps) -> Maps:
+        """Flatten base costs by the power 3/4, which saves changes, and apply the factor."""
+        roots = costs**0.5
+        return self.factor * roots * roots**0.5
+
+    def shifts(self) -> list[Maps]:
+        """Return by how much +1 and -1 become cheaper for the sender."""
+        pull = _GAIN * self.pull
+        return [self.offset + pull, self.offset - pull]
 
 
 class Network:
@@ -196,7 +209,7 @@ class Network:
         return (weights.reshape(outputs, -1) @ columns).reshape(outputs, *maps.shape[1:])
 
     def rectified(self, maps: Maps) -> Maps:
-        return np.maximum(maps, 0, out=maps)
+        return maps.clip(0, np.inf, out=maps)  # Four times as fast as np.maximum with a scalar.
 
     def _layer(self, name: str, maps: Maps) -> Maps:
         maps = self.convolve(maps, self.weights[name])

@@ -24,7 +24,7 @@ class TensorNetwork(Network):
 
 
 def first_theta(shape: Architecture) -> Tensor:
-    """Return random parameters that leave the base costs as they are."""
+    """Return random parameters that correct nothing."""
     theta = torch.zeros(shape.size)
     for name, weights in shape.unpack(theta).items():
         if not name.endswith(" bias") and name != "output":
@@ -64,8 +64,8 @@ def carrying(batch: Batch, found: Corrections, nats: Tensor, guess: Tensor) -> T
 
     Only the last step of Newton's method keeps its gradient, which is that of the exact slope.
     """
-    scaled = batch.costs * found.factor
-    shifts = torch.stack([found.pull, -found.pull]) + found.offset - FORBIDDEN * batch.barred()
+    scaled = found.scaled(batch.costs)
+    shifts = torch.stack(found.shifts()) - FORBIDDEN * batch.barred()
 
     def at(slopes: Tensor) -> tuple[Tensor, Tensor]:
         costs = (scaled * slopes - shifts).clamp(min=LEAST_COST)
