@@ -16,6 +16,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import ttest_1samp
 
 from stegotools import learned_costs, read_image, simulate
 from stegotools.costs.learned import cost_model, decode_parameters, encode_parameters, shipped
@@ -30,6 +31,7 @@ from stegotools.splits import fraction_of
 PIXELS, OTHER, JPEGS, OUT = map(Path, sys.argv[1:5])
 FOLDERS = {"pixel": PIXELS, "other": OTHER, "jpeg": JPEGS}
 SVM_COVERS = 800  # Its grid search is the slowest step.
+STARTS = 8  # Of each search in figure 2.
 
 
 @cache
@@ -101,6 +103,10 @@ def error(*embedding, **keywords):
     return f"{pe:.3f} ({low:.3f} to {high:.3f})"
 
 
+def mean_error(folds):
+    return np.mean([evaluate(*half)["pe"] for half in folds])
+
+
 def gain(baseline, other):
     """Return by how much the other's P_E is higher, from paired tests on the two `halves`."""
     tests = list(map(compare, baseline, other))
@@ -149,9 +155,10 @@ def figure1():
 
 
 def figure2():
-    """Each criterion with the paper's search for it, from two random starts."""
+    """Each criterion with the paper's search for it, from several random starts."""
     table("seed", "criterion", "evaluations", "at first", "halfway", "at the end", "P_E", "gain")
-    for seed in range(2):
+    gains = []
+    for seed in range(STARTS):
         baseline = None
         for criterion, search in ("mmd", "descent"), ("margin", "neldermead"):
             name = f"diff1-{criterion}-{seed}"
@@ -163,7 +170,10 @@ def figure2():
             scores = halves("diff1", 0.5, theta=theta)
             figures = error("diff1", 0.5, theta=theta), gain(baseline, scores) if baseline else ""
             row(seed, criterion, len(points), *values, *figures)
+            gains += [mean_error(scores) - mean_error(baseline)] if baseline else []
             baseline = scores
+    low, high = ttest_1samp(gains, 0).confidence_interval()
+    print(f"\nThe mean gain over the starts is {np.mean(gains):+.3f} ({low:+.3f} to {high:+.3f}).")
 
 
 def figure3():

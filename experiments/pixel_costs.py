@@ -18,7 +18,8 @@ from scipy.ndimage import correlate
 from stegotools.metrics import compare, evaluate
 
 RATE = 0.4
-PUBLISHED = {"hugo": "", "hill": 0.236, "mipod": 0.223}  # Wu's table 4.2.
+# From Wu's table 4.2.
+PUBLISHED = {"wow": 0.201, "suniward": 0.207, "hugo": "", "hill": 0.236, "mipod": 0.223}
 RIVALS = ("hugo", "hill", "mipod")
 # With this blur, the median cover at quality 75 has as many non-zero coefficients as BOSSbase's.
 SOFTENING = np.outer([1, 4, 1], [1, 4, 1]) / 36

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from jpeg_encoders import with_trellis
 from numpy.random import Generator
 from PIL import Image
 from shipped_sources import TRAIN, pictures
@@ -82,16 +83,13 @@ class Covers:
         table = _standard_table(rng.choice(_QUALITIES))
         if self.tables and rng.random() < 0.12:
             table = self.tables[rng.integers(len(self.tables))]
-        if rng.random() < 0.92:
+        if (draw := rng.random()) < 0.85:
             return dct.encode(tile, table), table
-        exact = dct.unrounded_coefficients(tile, table)
-        sizes = np.abs(exact)
-        if rng.random() < 0.5:  # Some cameras round towards zero.
-            rounded = np.floor(sizes + rng.uniform(0.25, 0.5))
-        else:  # Trellis quantisation, roughly: it drops small values, above all the late ones.
-            late = np.tile(np.add.outer(range(8), range(8)), (TILE // 8, TILE // 8)) / 14
-            least = 0.5 + rng.uniform(0.1, 0.7) * late * rng.uniform(0.3, 1.7, late.shape)
-            rounded = np.floor(sizes + rng.uniform(0.4, 0.5)) * (sizes > least)
+        if draw < 0.96:
+            jpeg = JpegImage(with_trellis(Image.fromarray(tile), rng))
+            return jpeg.coefficients[0], jpeg.tables[0]
+        exact = dct.unrounded_coefficients(tile, table)  # Some cameras round towards zero.
+        rounded = np.floor(np.abs(exact) + rng.uniform(0.25, 0.5))
         return np.copysign(rounded, exact).astype(np.int16), table
 
 

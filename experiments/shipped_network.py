@@ -1,6 +1,8 @@
 """The shipped networks as PyTorch trains them. `tile_network` runs what `exported` returns."""
 
+import math
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,10 +16,18 @@ from stegotools.detectors.networks.filters import KV
 _FEATURES = 192
 
 
+class Outputs(NamedTuple):
+    odds: Tensor  # (N, classes): the log-odds of each class against a clean tile.
+    counts: Tensor  # (N, H / 8, W / 8): a map of the changes.
+    signs: Tensor  # (N, H, W, C): the log-odds that an element rose, if it was changed.
+
+
 class TileNetwork(nn.Module):
     """High-pass filters with a stride of 2, then stages at 1/2, 1/4 and 1/8 of the resolution.
 
-    That is about 10,000 multiplications a pixel. A JPEG's coefficients join the last stage.
+    That is about 11,000 multiplications a pixel. A JPEG's coefficients join the last stage.
+    On the way, the network guesses which way each element was changed. Every change teaches it
+    that, where a tile has one label, and the later layers see how sure the guesses are.
     """
 
     def __init__(self, kind: str, classes: int) -> None:
@@ -34,7 +44,16 @@ class TileNetwork(nn.Module):
         )
         if self.jpeg:
             self.modes = layer(5 * 64, 96, 1)
+            self.fine = nn.Conv2d(32, 2 * 2, 1, bias=False)
+            self.coarse = nn.Conv2d(middle, 4 * 4, 1, bias=False)
+            self.gates = _gates(96, 5 * 64, 0.5)
+            self.guesses = layer(3 * 64, 96, 1)
             self.register_buffer("basis", torch.tensor(np.kron(BASIS, BASIS)).float(), False)
+        else:
+            cell = 2 * 2 * (3 if kind == "colour" else 1)
+            self.fine = nn.Conv2d(32, cell, 1, bias=False)
+            self.gates = _gates(32, cell, 1)
+            self.guesses = layer(cell, 32, 1)
         self.late = nn.Sequential(_block(96), layer(96, _FEATURES, 1))
         self.counter = nn.Linear(_FEATURES, 1)
         self.head = nn.Sequential(
@@ -45,27 +64,44 @@ class TileNetwork(nn.Module):
             nn.Linear(_FEATURES, classes),
         )
 
-    def forward(self, tiles: Tensor, tables: Tensor) -> tuple[Tensor, Tensor]:
-        """From (N, H, W, C) and (N, 64), return each class's log-odds, and a map of the changes."""
-        tiles = tiles.permute(0, 3, 1, 2)
-        if self.jpeg:
-            blocks = functional.pixel_unshuffle(tiles, 8).permute(0, 2, 3, 1)
-            steps = tables[:, None, None]
-            unit = tables.view(-1, 8, 8)[:, :4, :4].mean((1, 2)).view(-1, 1, 1, 1) / 8
-            with torch.autocast(tiles.device.type, enabled=False):
-                levels = (blocks * (steps / unit)) @ self.basis
-            tiles = functional.pixel_shuffle(levels.permute(0, 3, 1, 2), 8)
-        maps = self.early(self.front(tiles))
-        if self.jpeg:
-            sizes = blocks.abs()
-            parts = [sizes.clamp(max=1), (sizes - 1).clamp(0, 1), (sizes - 2).clamp(0, 4) / 2]
-            parts += [blocks.clamp(-2, 2) / 2, (steps.log() / 4 - 0.5).expand_as(blocks)]
-            maps = maps + self.modes(torch.cat(parts, 3).permute(0, 3, 1, 2))
+    def forward(self, tiles: Tensor, tables: Tensor) -> Outputs:
+        """Take tiles (N, H, W, C) and tables (N, 64)."""
+        tiles = _first(tiles)
+        maps, signs = self._of_coefficients(tiles, tables) if self.jpeg else self._of_pixels(tiles)
         maps = self.late(maps)
-        counts = self.counter(maps.permute(0, 2, 3, 1))[..., 0]
+        counts = self.counter(_last(maps))[..., 0]
         with torch.autocast(tiles.device.type, enabled=False):
             means = maps.mean((2, 3), dtype=torch.float32)
-            return self.head((means + 1e-3).sqrt()), counts.float()
+            odds = self.head((means + 1e-3).sqrt())
+        return Outputs(odds, counts.float(), _last(signs))
+
+    def _of_pixels(self, tiles: Tensor) -> tuple[Tensor, Tensor]:
+        fine = self.early[:2](self.front(tiles))
+        signs = self.gates(fine) * self.fine(fine)
+        return self.early[2:](fine + self.guesses(signs.abs())), functional.pixel_shuffle(signs, 2)
+
+    def _of_coefficients(self, tiles: Tensor, tables: Tensor) -> tuple[Tensor, Tensor]:
+        blocks, steps = _last(functional.pixel_unshuffle(tiles, 8)), tables[:, None, None]
+        units = steps / (tables.view(-1, 8, 8)[:, :4, :4].mean((1, 2)).view(-1, 1, 1, 1) / 8)
+        with torch.autocast(tiles.device.type, enabled=False):
+            levels = (blocks * units) @ self.basis
+        fine = self.early[:2](self.front(functional.pixel_shuffle(_first(levels), 8)))
+        coarse = self.early[2:4](fine)
+        sizes = blocks.abs()
+        parts = [sizes.clamp(max=1), (sizes - 1).clamp(0, 1), (sizes - 2).clamp(0, 4) / 2]
+        parts += [blocks.clamp(-2, 2) / 2, (steps.log() / 4 - 0.5).expand_as(blocks)]
+        maps = self.early[4](coarse) + self.modes(_first(torch.cat(parts, 3)))
+
+        *gates, trust = _last(self.gates(maps)).chunk(5, 3)
+        blocks, reach = blocks.to(maps.dtype), (units / 8).sqrt().to(maps.dtype)
+        noises = self.fine(fine), self.coarse(coarse)
+        clues = [_in_blocks(noise) @ self.basis.T * reach for noise in noises]
+        clues += [blocks.clamp(-1, 1), blocks.clamp(-4, 4) / 4]
+        signs = sum(gate * clue for gate, clue in zip(gates, clues, strict=True))
+        parts = [signs.abs().clamp(max=3), trust * signs.square().clamp(max=16) / 4]
+        parts.append((signs * clues[2]).clamp(-4, 4))
+        maps = maps + self.guesses(_first(torch.cat(parts, 3)))
+        return maps, functional.pixel_shuffle(_first(signs), 8)
 
     def exported(self) -> dict[str, np.ndarray]:
         """Return each layer's matrix (inputs, outputs) and bias, with its normalisation."""
@@ -75,7 +111,8 @@ class TileNetwork(nn.Module):
             layers[f"wide{number}"], layers[f"point{number}"] = block.branch
         if self.jpeg:
             layers["modes"] = self.modes
-        folded = {}
+        layers["guesses"] = self.guesses
+        folded = {"gates": (self.gates.weight.flatten(1).T, self.gates.bias)}
         for name, (convolution, norm, *_) in layers.items():
             gain, bias = _affine(norm)
             folded[name] = convolution.weight.permute(2, 3, 1, 0).flatten(0, 2) * gain, bias
@@ -87,7 +124,9 @@ class TileNetwork(nn.Module):
             bias @ matrix + hidden.bias * next_gain + next_bias,
         )
         folded["odds"] = last.weight.T, last.bias
-        arrays = {"front": self.front.on_pixels()}
+        arrays = {"front": self.front.on_pixels(), "fine": self.fine.weight.flatten(1).T}
+        if self.jpeg:
+            arrays["coarse"] = self.coarse.weight.flatten(1).T
         for name, (matrix, bias) in folded.items():
             arrays |= {name: matrix, f"{name}_bias": bias}
         return {name: array.detach().cpu().numpy().copy() for name, array in arrays.items()}
@@ -163,6 +202,31 @@ def _block(width: int) -> Residual:
     last = layer(width, width, 1, relu=False)
     nn.init.constant_(last[1].weight, 0.2)
     return Residual(nn.Sequential(layer(width, width), last))
+
+
+def _gates(inputs: int, outputs: int, start: float) -> nn.Conv2d:
+    gates = nn.Conv2d(inputs, outputs, 1)
+    nn.init.zeros_(gates.weight)
+    nn.init.constant_(gates.bias, start)
+    return gates
+
+
+def _first(maps: Tensor) -> Tensor:
+    """Move the channels from the last axis to the second, where convolutions want them."""
+    return maps.permute(0, 3, 1, 2)
+
+
+def _last(maps: Tensor) -> Tensor:
+    return maps.permute(0, 2, 3, 1)
+
+
+def _in_blocks(cells: Tensor) -> Tensor:
+    """From square cells of pixels (N, k * k, H / k, W / k), return blocks (N, H / 8, W / 8, 64)."""
+    count, pixels, height, width = cells.shape
+    side = math.isqrt(pixels)
+    rows, columns = height * side // 8, width * side // 8
+    parts = _last(cells).reshape(count, rows, 8 // side, columns, 8 // side, side, side)
+    return parts.permute(0, 1, 3, 2, 5, 4, 6).reshape(count, rows, columns, 64)
 
 
 def _affine(norm: nn.Module) -> tuple[Tensor, Tensor]:

@@ -24,6 +24,7 @@ from stegotools.embedding.sender import simulate
 from stegotools.errors import StegError
 
 # For each scheme: the network's class, the share of the pairs, and the range of rates.
+# `jpeg_net` takes the last class for nsF5.
 SCHEMES = {
     "jpeg": {
         "juniward": ("juniward", 48, 0.12, 0.6),

@@ -6,6 +6,7 @@ WORK keeps the verdicts, so that a run can be continued.
 import argparse
 import io
 import json
+import statistics
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -20,7 +21,7 @@ from PIL import Image
 from shipped_clean import SOURCES, clean_files
 from shipped_pairs import stego_of
 from shipped_sources import TEST, pictures
-from stego_tools import make_pair, saved, steghide_in_bmp
+from stego_tools import make_pair, saved, steghide_in_bmp, stegosuite
 from triage_sources import shown
 
 from stegotools import StegError, jmipod, nonzero_ac, simulate, triage_file
@@ -44,6 +45,7 @@ ACCURACY = {
     "CID22": (CID, ["lsbm", "hill"]),
     "CID22 in grey": (Covers("cid22", 120, "grey"), ["lsbm", "hill"]),
 }
+_FIGURES = ["accuracy", "95% interval", "`stego`", "leading test", "its accuracy"]
 _LARGE = Covers("cameras", 12, least_pixels=4_000_000)
 _RATES = 0.1, 0.2, 0.4
 CURVES = [
@@ -75,6 +77,7 @@ CURVES = [
         },
         {"jsteg": (0.05,), "f5": (0.1, 0.3), "steghide": (0.1, 0.25), "outguess": (0.1, 0.25)},
     ),
+    ({"CID22, 512x512": Covers("cid22", 25)}, {"stegosuite": (0.03, 0.1)}),
     ({"cameras, whole": Covers("cameras", 100)}, {"f5": (0.3,)}),
 ]
 
@@ -117,8 +120,8 @@ def stego_file(path: Path, covers: Covers, scheme: str, rate: float | None) -> b
     cover, rng = cover_file(path, covers), generator(path.name, scheme, rate)
     rate = rate or rng.uniform(0.05, 0.5)
     if cover.startswith(b"BM"):
-        if scheme == "steghide":
-            return steghide_in_bmp(cover, rate, rng)
+        if program := {"steghide": steghide_in_bmp, "stegosuite": stegosuite}.get(scheme):
+            return program(cover, rate, rng)
         samples = np.asarray(Image.open(io.BytesIO(cover)))
         return saved(Image.fromarray(stego_of(samples, None, scheme, rate, rng)), "BMP")
     if scheme != "jmipod":
@@ -171,7 +174,7 @@ class Study:
             rows.append(
                 ["the organisers' stegos", folder.name, *_accuracy(self.of(ALASKA), stegos)]
             )
-        yield report.markdown(["covers", "scheme", "accuracy", "95% interval", "`stego`"], rows)
+        yield report.markdown(["covers", "scheme", *_FIGURES], rows)
 
     def curves(self) -> Iterator[str]:
         for columns, payloads in CURVES:
@@ -192,13 +195,21 @@ def _count(records: list[dict]) -> str:
 
 
 def _accuracy(covers: list[dict], stegos: list[dict]) -> list[str]:
-    """Return 1 - P_E of the score, its interval, and the share of the stegos that are flagged."""
+    """Return the _FIGURES. The test is the one that most often has the stegos' highest evidence."""
     records = covers + stegos
-    labels = np.arange(len(records)) >= len(covers)
+    labels, names = np.arange(len(records)) >= len(covers), [record["name"] for record in records]
     scores = [-2 if record["verdict"] == "unknown" else record["score"] for record in records]
-    figures = evaluate(scores, labels, [record["name"] for record in records])
+    figures = evaluate(scores, labels, names)
     low, high = figures["pe_ci"]
-    return [f"{1 - figures['pe']:.3f}", f"{1 - high:.2f} to {1 - low:.2f}", _share(stegos)]
+    test = statistics.mode(map(_leading_test, stegos))
+    own = [record["tests"].get(test, {}).get("score") for record in records]
+    alone = evaluate([-100 if score is None else score for score in own], labels, names)
+    accuracy, interval = f"{1 - figures['pe']:.3f}", f"{1 - high:.2f} to {1 - low:.2f}"
+    return [accuracy, interval, _share(stegos), f"`{test}`", f"{1 - alone['pe']:.3f}"]
+
+
+def _leading_test(record: dict) -> str:
+    return max(record["tests"], key=lambda test: record["tests"][test].get("evidence") or 0)
 
 
 def main() -> None:

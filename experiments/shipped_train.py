@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -32,7 +33,7 @@ class Recipe(NamedTuple):
 # Small crops give more steps, and whole tiles at the end prepare for the images to come.
 RECIPES = {
     "cuda": Recipe({0: (64, 128), 0.62: (40, TILE)}, 0.15, 8192, time.time),
-    "cpu": Recipe({0: (32, 64), 0.55: (16, 128), 0.9: (10, TILE)}, 0.7, 2048, time.process_time),
+    "cpu": Recipe({0: (32, 64), 0.4: (16, 128), 0.87: (10, TILE)}, 0.6, 2048, time.process_time),
 }
 
 
@@ -119,7 +120,8 @@ class Trainer:
         self.optimiser.zero_grad()
         cover, changes, table, label = self.store.batch(pairs, side)
         with mixed_precision(cover.device):
-            odds, maps = self.network(torch.cat([cover, cover + changes]), table.repeat(2, 1))
+            tiles = torch.cat([cover, cover + changes])
+            odds, maps, signs = self.network(tiles, table.repeat(2, 1))
         covers, stegos = odds.logsumexp(1).chunk(2)
         own = (label[:, None] == torch.arange(odds.shape[1], device=odds.device)).float()
         entropy = (functional.softplus(covers) + functional.softplus(-stegos)).mean() / 2
@@ -130,7 +132,10 @@ class Trainer:
         counts = changes.abs().view(pairs, side // 8, 8, side // 8, -1).sum((2, 4))
         counts = (counts / changes.shape[3]).log1p()
         mapping = functional.mse_loss(maps, torch.cat([torch.zeros_like(counts), counts]))
-        loss = entropy + 0.15 * naming + 0.5 * ranking + self.map_weight * mapping
+        changed = changes.abs().clamp(max=1)
+        guessing = functional.softplus(-signs[pairs:].float() * changes.sign())
+        guessing = (guessing * changed).sum() / changed.sum().clamp(min=1)
+        loss = entropy + 0.15 * naming + 0.5 * ranking + self.map_weight * mapping + 4 * guessing
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(self.optimiser)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2)
@@ -148,6 +153,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=240, help="of the GPU or processor (240)")
     parser.add_argument("--workers", type=int, default=7, help="processes that make pairs (7)")
     options = parser.parse_args()
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # As steg-train does.
     feed = Feed(options.data, options.kind, options.workers)
     feed.boost[...] = 1
     torch.manual_seed(0)
@@ -174,7 +180,8 @@ def main() -> None:
             reports = int(20 * progress)
             errors = (trainer.totals[1] / trainer.totals[0]).cpu().numpy().round(3)
             trainer.totals.zero_()
-            print(f"{options.kind} {progress:.2f}: {steps} steps, {store.count} pairs,", errors)
+            done = f"{options.kind} {progress:.2f}: {steps} steps, {store.count} pairs,"
+            print(done, errors, flush=True)
             model = Model("tiles", {"tools": classes(options.kind)}, trainer.network.exported())
             options.model.write_bytes(encode_model(model))
 

@@ -1,6 +1,6 @@
-"""Stego JPEGs from the tools that people use, each with the clean file that belongs beside it.
+"""Stego files from the tools that people use, each with the clean file that belongs beside it.
 
-Steghide and OutGuess are the programs themselves. The others are this project's schemes.
+Steghide, Stegosuite and OutGuess are the programs themselves. The others are our own schemes.
 """
 
 import io
@@ -89,6 +89,14 @@ def steghide_in_bmp(cover: bytes, share: float, rng: np.random.Generator) -> byt
     return _steghide(cover, size, rng)
 
 
+def stegosuite(cover: bytes, rate: float, rng: np.random.Generator) -> bytes:
+    """Hide a file of `rate` bits per sample in an RGB BMP."""
+    image = Image.open(io.BytesIO(cover))
+    message = _message(rate * 3 * image.width * image.height / 8, rng)
+    command = f"stegosuite embed -k {rng.integers(1 << 62)} -f message cover.bmp -o"
+    return _run(command, {"cover.bmp": cover, "message": message}, "stego.bmp")
+
+
 def _steghide(cover: bytes, size: float, rng: np.random.Generator) -> bytes:
     bare = "-e none -Z -N -K"  # No cipher, compression, name or checksum to add to the payload.
     command = f"steghide embed -q {bare} -p {rng.integers(1 << 62)} -ef message -cf cover -sf"
@@ -131,14 +139,14 @@ def _message(size: float, rng: np.random.Generator) -> bytes:
     return rng.bytes(int(size))
 
 
-def _run(command: str, files: dict[str, bytes]) -> bytes:
+def _run(command: str, files: dict[str, bytes], output: str = "stego.jpg") -> bytes:
     """Run a command among the files, and return what it writes to its added last argument."""
-    arguments = [*command.split(), "stego.jpg"]
+    arguments = [*command.split(), output]
     with tempfile.TemporaryDirectory() as folder:
         for name, data in files.items():
             Path(folder, name).write_bytes(data)
         done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
+        if done.returncode or not Path(folder, output).exists():
             reason = done.stderr.strip().rpartition("\n")[2]
             raise StegError(f"{arguments[0]} ended with status {done.returncode}: {reason}")
-        return Path(folder, "stego.jpg").read_bytes()
+        return Path(folder, output).read_bytes()

@@ -40,7 +40,7 @@ def test_a_stego_stands_out(picture, quality, rate):
 
 def test_triage_names_it():
     stego = with_payload(JpegImage(encoded(data.chelsea(), "JPEG", quality=100)), 0.1)
-    assert "(rounding)" in triage_file(stego, attack="rounding")["reason"]
+    assert "(rounding" in triage_file(stego)["reason"]
 
 
 def test_closeness_follows_its_definition_and_a_cover_has_what_is_expected():

@@ -9,6 +9,7 @@ from skimage import data
 
 import stegotools
 from stegotools import colour_net, grey_net, jpeg_net, triage_file
+from stegotools.dct import encode
 from stegotools.detectors import attacks
 from stegotools.detectors.attacks import Inapplicable, tile_tests
 from stegotools.detectors.attacks.tile_network import TileNetwork
@@ -35,6 +36,8 @@ def test_numpy_computes_what_torch_trained(kind):
     torch.manual_seed(0)
     trained = Trained(kind, 2).requires_grad_(False).eval()
     for name, values in trained.state_dict().items():
+        if name == "gates.weight":  # These start as zeros.
+            values += 0.1 * torch.randn_like(values)
         if values.ndim == 1:
             values += 0.2 * (torch.rand_like if "var" in name else torch.randn_like)(values)
     inputs = (torch.tensor(part[None].astype("f")) for part in (tile, table.ravel()))
@@ -42,7 +45,7 @@ def test_numpy_computes_what_torch_trained(kind):
     ours = (
         network.of_coefficients(tile[..., 0], table) if kind == "jpeg" else network.of_pixels(tile)
     )
-    np.testing.assert_allclose(ours, trained(*inputs)[0][0], atol=1e-3)
+    np.testing.assert_allclose(ours, trained(*inputs).odds[0], atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,7 @@ def test_triage_finds_what_the_quick_tests_miss(picture, scheme, test):
     assert test not in triage_file(stego, quick=True)["tests"]
 
 
-@pytest.mark.parametrize("scheme", ["juniward", "uerd", "nsf5"])
+@pytest.mark.parametrize("scheme", ["juniward", "uerd"])
 def test_a_jpeg_stego_has_evidence_against_it_and_its_cover_less(scheme):
     from shipped_pairs import stego_of
 
@@ -77,7 +80,12 @@ def test_a_jpeg_stego_has_evidence_against_it_and_its_cover_less(scheme):
 
 
 def test_the_shares_add_up_whichever_thorough_tests_fit():
-    for domain, fitting in ("pixel", ["greynet"]), ("pixel", ["colournet"]):
+    for domain, fitting in [
+        ("pixel", ["greynet"]),
+        ("pixel", ["colournet"]),
+        ("jpeg", ["jpegnet"]),
+        ("jpeg", ["jpegnet", "rounding"]),
+    ]:
         shares, quick = (default_shares(domain, "photograph", names) for names in (fitting, ()))
         assert shares.keys() - quick.keys() == set(fitting)
         assert sum(shares.values()) == pytest.approx(1)
@@ -103,11 +111,13 @@ def test_a_grey_picture_scores_the_same_in_rgb_and_on_threads(request):
 
 def test_each_says_why_it_cannot_judge():
     flat = compress(np.zeros((64, 64), np.uint8), 75)
+    cliff = np.where(np.add.outer(range(8), range(8)) < 5, 6, 30)
     cases = {
         "is grey": lambda: colour_net(np.dstack([photo()] * 3)),
         "in colour": lambda: grey_net(photo(64, 64, 3)),
         "more than 8 bits": lambda: grey_net(photo().astype(np.uint16)),
         "under 48 pixels": lambda: grey_net(photo(40, 400)),
+        "over 4-fold": lambda: jpeg_net([encode(data.camera(), cliff)], [cliff]),
         "fewer than 200": lambda: jpeg_net(flat.coefficients, flat.tables),
     }
     for reason, call in cases.items():

@@ -34,7 +34,7 @@ def parser() -> Parser:
     parser.add_method(COSTS, "default: hill, and juniward for JPEGs")
     parser.add_params("-m")
     add = parser.add_argument
-    add("--rate", type=number(float, 0), metavar="R", help="the rate, for mipod and --picture")
+    add("--rate", type=number(float, 0), metavar="R", help="for --picture, and costs such as mipod")
     add("--chroma", action="store_true", help="cover a JPEG's chroma too, and write an NPZ")
     add("--picture", action="store_true", help="draw the change probabilities at --rate as a PNG")
     return parser

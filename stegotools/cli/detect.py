@@ -42,7 +42,7 @@ def parser() -> Parser:
     add(
         "--quick",
         action="store_true",
-        help="leave out the networks that judge pixel images",
+        help="leave out the slow tests, which look for adaptive embedding and LSB matching",
     )
     add("--model", metavar="FILE", help="judge with a model from steg-train")
     add("--features", metavar="SET", help="the model's features again, if they name your own code")

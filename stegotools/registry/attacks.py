@@ -138,11 +138,10 @@ _ATTACKS = {
     "jpegnet": Attack(
         "tile_tests:jpeg_net",
         "jpeg",
-        "a network for J-UNIWARD, UERD, nsF5 and their like",
+        "a network for J-UNIWARD, UERD and their like",
         "changed coefficients, most like {scheme}",
         1,
         model="jpeg_net.model",
-        on_request=True,
         thorough=True,
     ),
     "rounding": Attack(
@@ -151,7 +150,6 @@ _ATTACKS = {
         "rounding errors at qualities 99 and 100 (Butora, Fridrich 2020)",
         "changed coefficients: the busy blocks do not decode to nearly whole numbers",
         3,
-        on_request=True,
         thorough=True,
     ),
     "histogram": Attack(

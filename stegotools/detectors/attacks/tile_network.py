@@ -3,13 +3,15 @@
 experiments/shipped_network.py defines and trains the same layers in PyTorch.
 """
 
+from functools import reduce
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ...dct import decompress
 from ...kernels import winograd
 from ...model import Model
 from ...threads import spans
+from ..blocks import TRANSFORM
 
 TILE = 256
 
@@ -32,22 +34,39 @@ class TileNetwork:
 
     def of_pixels(self, tile: np.ndarray) -> np.ndarray:
         """Return each scheme's log-odds against a clean tile, for samples (H, W, C)."""
-        return self._late(self._early(tile - np.float32(128)))
+        fine = self._fine(tile - np.float32(128))
+        for rows in spans(len(fine), _STRIP // fine[0].size + 1):
+            signs = self._dense("gates", fine[rows]) * self._dense("fine", fine[rows])
+            fine[rows] += _relu(self._dense("guesses", np.abs(signs, out=signs)))
+        return self._late(self._halved("down2", self._coarse(fine)))
 
     def of_coefficients(self, tile: np.ndarray, table: np.ndarray) -> np.ndarray:
         """Return the same for quantised coefficients (H, W)."""
         # In units of the low steps, a change is about equally strong at every quality.
-        levels = (decompress(tile, table) - 128) * np.float32(8 / table[:4, :4].mean())
-        maps = self._early(levels[..., None])
+        units = (table.ravel() * (8 / table[:4, :4].mean())).astype(np.float32)
         blocks = _cells(tile[..., None], 8).astype(np.float32)
+        fine = self._fine(_planes(blocks * units @ TRANSFORM, 8))
+        coarse = self._coarse(fine)
         sizes = np.abs(blocks)
-        parts = [sizes.clip(max=1), (sizes - 1).clip(0, 1), (sizes - 2).clip(0, 4) / 2]
+        parts = [sizes.clip(0, 1), (sizes - 1).clip(0, 1), (sizes - 2).clip(0, 4) / 2]
         steps = np.log(table.ravel().astype(np.float32)) / 4 - 0.5
         parts += [blocks.clip(-2, 2) / 2, np.broadcast_to(steps, blocks.shape)]
+        maps = self._halved("down2", coarse)
         maps += _relu(self._dense("modes", np.concatenate(parts, axis=2)))
+
+        # The log-odds that each coefficient rose, if it was changed.
+        *gates, trust = np.split(self._dense("gates", maps), 5, axis=2)
+        noises = _planes(self._dense("fine", fine), 2), _planes(self._dense("coarse", coarse), 4)
+        clues = [_cells(noise, 8) @ TRANSFORM.T * np.sqrt(units / 8) for noise in noises]
+        clues += [blocks.clip(-1, 1), blocks.clip(-4, 4) / 4]
+        signs = reduce(np.add, map(np.multiply, gates, clues))
+        parts = [np.abs(signs).clip(0, 3), trust * np.square(signs).clip(0, 16) / 4]
+        parts.append((signs * clues[2]).clip(-4, 4))
+        maps += _relu(self._dense("guesses", np.concatenate(parts, axis=2)))
         return self._late(maps)
 
-    def _early(self, levels: np.ndarray) -> np.ndarray:
+    def _fine(self, levels: np.ndarray) -> np.ndarray:
+        """Return the maps at half the resolution."""
         windows = _windows(_cells(np.pad(levels, ((2, 2), (2, 2), (0, 0)), "edge"), 2), 1)
         maps = np.empty((*windows.shape[:2], 32), np.float32)
         for rows in spans(len(maps), _STRIP // 64 // maps.shape[1] + 1):
@@ -55,8 +74,10 @@ class TileNetwork:
             residuals.clip(-1, 1, out=residuals)
             residuals.view(np.uint32)[:] &= _SIGNS
             maps[rows] = _relu(self._dense("mix", residuals)).reshape(maps[rows].shape)
-        maps = self._halved("down1", self._block(0, maps))
-        return self._halved("down2", self._block(1, maps))
+        return self._block(0, maps)
+
+    def _coarse(self, fine: np.ndarray) -> np.ndarray:
+        return self._block(1, self._halved("down1", fine))
 
     def _late(self, maps: np.ndarray) -> np.ndarray:
         means = _relu(self._dense("features", self._block(2, maps))).mean(axis=(0, 1))
@@ -85,7 +106,8 @@ class TileNetwork:
 
     def _dense(self, name: str, maps: np.ndarray) -> np.ndarray:
         product = maps.reshape(-1, maps.shape[-1]) @ self._arrays[name]
-        product += self._arrays[f"{name}_bias"]
+        if f"{name}_bias" in self._arrays:
+            product += self._arrays[f"{name}_bias"]
         return product.reshape(*maps.shape[:-1], -1)
 
 
@@ -104,5 +126,12 @@ def _cells(maps: np.ndarray, side: int) -> np.ndarray:
     return np.ascontiguousarray(cells).reshape(rows, columns, -1)
 
 
+def _planes(cells: np.ndarray, side: int) -> np.ndarray:
+    """Undo `_cells`."""
+    rows, columns, _ = cells.shape
+    squares = cells.reshape(rows, columns, side, -1).swapaxes(1, 2)
+    return squares.reshape(rows * side, columns * side, -1)
+
+
 def _relu(maps: np.ndarray) -> np.ndarray:
-    return np.maximum(maps, 0, out=maps)
+    return maps.clip(0, np.inf, out=maps)  # Four times as fast as np.maximum with a scalar.

@@ -21,10 +21,11 @@ from .tile_network import TILE, TileNetwork
 _MOST_TILES = 48
 _SATURATION = {"jpeg": 16, "colour": 4, "grey": 4}  # Beyond this area, a clean score is all bias.
 _LEAST_SIDE = 48
+_STEEPEST = 4  # Between neighbouring steps. The cliff in some phones' tables raises false alarms.
 
 
 def jpeg_net(coefficients: list[np.ndarray], tables: list[np.ndarray]) -> Finding:
-    """Look for J-UNIWARD, UERD, nsF5 and their like in the luminance of a JPEG.
+    """Look for J-UNIWARD, UERD and their like in the luminance of a JPEG.
 
     The score pools the log-odds of its tiles. The details name the likeliest `scheme`.
 
@@ -36,6 +37,9 @@ def jpeg_net(coefficients: list[np.ndarray], tables: list[np.ndarray]) -> Findin
     >>> score, rate, details = stegotools.jpeg_net(jpeg.coefficients, jpeg.tables)
     """
     check_familiar(coefficients, tables)
+    logs = np.log(np.asarray(tables[0], float))
+    if max(np.abs(np.diff(logs, axis=axis)).max() for axis in (0, 1)) > np.log(_STEEPEST + 1e-9):
+        raise Inapplicable(f"neighbouring quantisation steps differ over {_STEEPEST}-fold")
     tiles = _tiles(checked_coefficients(coefficients[0]))
     # These schemes put their changes where the coefficients are not zero.
     if len(tiles) > _MOST_TILES:
@@ -115,6 +119,10 @@ def _judged(kind: str, tiles: list[np.ndarray], table: np.ndarray | None = None)
     pixels = len(tiles) * tiles[0].shape[0] * tiles[0].shape[1]
     # A pixel takes a network as long as 16 take a cost function.
     odds = np.array(map_pieces(odds_of, tiles, samples=16 * pixels, uses_blas=True), float)
+    if table is not None:
+        # The last class is nsF5, which cameras' rounding and a second compression resemble.
+        # `jpeg_screen` tells those apart, so here it counts as clean.
+        odds = odds[:, :-1] - np.logaddexp(0, odds[:, -1:])
     scheme = network.schemes[odds.mean(axis=0).argmax()]
     return Finding(pooled(odds, min(pixels / TILE**2, _SATURATION[kind])), None, {"scheme": scheme})
 
@@ -123,8 +131,8 @@ def pooled(odds: np.ndarray, area: float) -> float:
     """Return one score from each tile's and scheme's log-odds, and the area in tiles of 256x256.
 
     An adaptive sender leaves smooth tiles alone, so no tile may say much against a payload. The
-    mean over many tiles varies less, though a source's own bias stays. The constants were chosen
-    on the calibration images.
+    mean over many tiles varies less, though a source's own bias stays, and a picture under one tile
+    is judged too boldly. The constants were chosen on the calibration images.
     """
     tiles = np.logaddexp(np.logaddexp.reduce(odds, axis=1) + np.log(3 / 4), np.log(1 / 4))
-    return float(tiles.mean() * area**0.25)
+    return float(tiles.mean() * min(area**0.25, area**0.75))
