@@ -76,6 +76,7 @@ def _compressed(qualities: list[int], path: Path, rng: Generator) -> Iterator[by
 
 
 _usual, _finest = partial(_compressed, [75, 85, 90, 95]), partial(_compressed, [99, 100])
+FINE_SCREENSHOTS = "JPEG: screenshots at 99 and 100"
 _LOSSLESS = {"div2k": (150, 1), "cid22": (150, 1), "kodak": (24, 1)}
 
 # Each source's form, and for each collection the most pictures and the files to make of each.
@@ -92,6 +93,7 @@ SOURCES: dict[str, Source] = {
     "JPEG: lossless photos saved once": (_usual, _LOSSLESS | {"bows2": (150, 1)}),
     "JPEG: qualities 99 and 100": (_finest, _LOSSLESS | {"bows2": (100, 1)}),
     "JPEG: screenshots": (_usual, {"screenshots": (50, 1), "manuals": (250, 1)}),
+    FINE_SCREENSHOTS: (_finest, {"screenshots": (50, 1), "manuals": (250, 1)}),
     "pixels: CID22 and Kodak": (as_it_is, {"cid22": (250, 1), "kodak": (24, 1)}),
     "pixels: DIV2K and CLIC": (as_it_is, {"div2k": (250, 1), "clic": (20, 1)}),
     "pixels: BOWS-2": (as_it_is, {"bows2": (500, 1)}),

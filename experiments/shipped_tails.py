@@ -4,7 +4,7 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from shipped_clean import SOURCES, clean_files
+from shipped_clean import FINE_SCREENSHOTS, SOURCES, clean_files
 from shipped_covers import SHARES
 from shipped_sources import CALIBRATION, TRAIN, pictures
 from triage_fit import fit_and_store, remember
@@ -26,6 +26,7 @@ TESTS = {
     ],
     DRAWN: ["jpegscreen"],
 }
+OWN_TESTS = {FINE_SCREENSHOTS: {PHOTOGRAPH: [], DRAWN: ["rounding"]}}  # In place of those.
 
 
 def main() -> None:
@@ -40,7 +41,7 @@ def main() -> None:
             except StegError:
                 continue
             kind = DRAWN if why_drawn(image) else PHOTOGRAPH
-            for test, found in findings(file, image, TESTS[kind]).items():
+            for test, found in findings(file, image, OWN_TESTS.get(source, TESTS)[kind]).items():
                 if isinstance(found, Finding):
                     scores[test, kind][source].append(found.score)
     for (test, kind), sources in scores.items():

@@ -1,11 +1,13 @@
 """The attack on the rounding errors of qualities 99 and 100."""
 
+import io
 import json
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from pictures import encoded
 from scipy.fft import idctn
 from skimage import data
@@ -15,6 +17,7 @@ from stegotools.dct import unrounded_coefficients
 from stegotools.detectors.attacks import Inapplicable
 from stegotools.detectors.attacks.rounding import _Ranked
 from stegotools.io.jpeg import JpegImage, compress
+from stegotools.triage.battery import why_drawn
 
 
 def with_payload(image, rate):
@@ -85,3 +88,13 @@ def test_any_coefficients_give_a_finite_score_or_a_reason(side, chroma, largest,
         json.dumps(rounding_errors(planes, [np.ones((8, 8), int)] * 3), allow_nan=False)
     except Inapplicable as reason:
         assert str(reason)
+
+
+def test_triage_finds_it_in_a_chart():
+    figure = Figure()
+    figure.subplots().plot(np.random.default_rng(0).random((30, 3)))
+    figure.savefig(file := io.BytesIO(), format="jpeg", pil_kwargs={"quality": 100})
+    chart = JpegImage(file.getvalue())
+    assert why_drawn(chart)
+    assert triage_file(chart.data)["verdict"] == "cover"
+    assert "(rounding" in triage_file(with_payload(chart, 0.2))["reason"]
