@@ -140,7 +140,7 @@ _ATTACKS = {
         "jpeg",
         "a network for J-UNIWARD, UERD and their like",
         "changed coefficients, most like {scheme}",
-        1,
+        0.25,
         model="jpeg_net.model",
         thorough=True,
     ),

@@ -20,7 +20,6 @@ from .jpeg_screen_features import screen_features
 MODEL_PATH = Path(__file__).with_name("jpeg_screen.model")
 
 _SAMPLES = 12
-_LOWER_BAR = 0.4  # Per log of the samples: clean means vary less. Chosen on the calibration images.
 _COARSEST = 2.05  # The scale of libjpeg's quality 25 is 2.
 _LEAST_NONZERO = 200
 
@@ -30,9 +29,8 @@ def jpeg_screen(
 ) -> Finding:
     """Judge all planes of a JPEG with the shipped model, or another from the same recipe.
 
-    The score is the log-odds of a stego, averaged over samples of a large image and raised with
-    their number. The details name the likeliest tool, and give each tool's probability if the image
-    is a stego.
+    The score is the log-odds of a stego, averaged over samples of a large image. The details name
+    the likeliest tool, and give each tool's probability if the image is a stego.
 
     Args:
         coefficients: The plane (H, W) of each component, luminance first.
@@ -50,7 +48,7 @@ def jpeg_screen(
     typical = odds.mean(axis=0)
     shares = np.exp(typical - np.logaddexp.reduce(typical)).round(3)
     tools = dict(zip(model.settings["tools"], shares.tolist(), strict=True))
-    score = np.logaddexp.reduce(odds, axis=1).mean() + _LOWER_BAR * np.log(len(odds))
+    score = np.logaddexp.reduce(odds, axis=1).mean()
     return Finding(float(score), None, {"tool": max(tools, key=tools.__getitem__), "tools": tools})
 
 
