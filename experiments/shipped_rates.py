@@ -6,7 +6,6 @@ WORK keeps the verdicts, so that a run can be continued.
 import argparse
 import io
 import json
-import statistics
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -45,7 +44,7 @@ ACCURACY = {
     "CID22": (CID, ["lsbm", "hill"]),
     "CID22 in grey": (Covers("cid22", 120, "grey"), ["lsbm", "hill"]),
 }
-_FIGURES = ["accuracy", "95% interval", "`stego`", "leading test", "its accuracy"]
+_FIGURES = ["accuracy", "95% interval", "`stego`", "best test", "its accuracy"]
 _LARGE = Covers("cameras", 12, least_pixels=4_000_000)
 _RATES = 0.1, 0.2, 0.4
 CURVES = [
@@ -195,21 +194,25 @@ def _count(records: list[dict]) -> str:
 
 
 def _accuracy(covers: list[dict], stegos: list[dict]) -> list[str]:
-    """Return the _FIGURES. The test is the one that most often has the stegos' highest evidence."""
+    """Return the _FIGURES: those of the verdict's score, and of the best test's own."""
     records = covers + stegos
     labels, names = np.arange(len(records)) >= len(covers), [record["name"] for record in records]
     scores = [-2 if record["verdict"] == "unknown" else record["score"] for record in records]
     figures = evaluate(scores, labels, names)
     low, high = figures["pe_ci"]
-    test = statistics.mode(map(_leading_test, stegos))
-    own = [record["tests"].get(test, {}).get("score") for record in records]
-    alone = evaluate([-100 if score is None else score for score in own], labels, names)
+    errors = {
+        test: evaluate([_score_of(record, test) for record in records], labels, names)["pe"]
+        for test in ("jpegscreen", "jpegnet", "rounding", "colournet", "greynet")
+    }
+    best = min(errors, key=errors.get)
     accuracy, interval = f"{1 - figures['pe']:.3f}", f"{1 - high:.2f} to {1 - low:.2f}"
-    return [accuracy, interval, _share(stegos), f"`{test}`", f"{1 - alone['pe']:.3f}"]
+    return [accuracy, interval, _share(stegos), f"`{best}`", f"{1 - errors[best]:.3f}"]
 
 
-def _leading_test(record: dict) -> str:
-    return max(record["tests"], key=lambda test: record["tests"][test].get("evidence") or 0)
+def _score_of(record: dict, test: str) -> float:
+    """A file that the test could not judge scores lowest."""
+    score = record.get("tests", {}).get(test, {}).get("score")
+    return -100 if score is None else score
 
 
 def main() -> None:
