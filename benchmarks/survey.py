@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from stegotools import dct, kernels, prepare
-from stegotools.embedding.coefficients import nonzero_ac
+from stegotools.embedding.coefficients import nonzero_ac, rate_basis
 from stegotools.embedding.message import derive, hide, reveal
 from stegotools.embedding.sender import simulate
 from stegotools.io.images import compress, encode_pixels, luminance, read_image
@@ -34,6 +34,8 @@ SUFFIXES = {"pixel": [".png"], "original": [".png"], "jpeg": [".jpg"], "image": 
 FORMATS = [".png", ".jpg", ".pnm", ".bmp", ".tif"]
 QUALITY = 90
 KEY = b"survey"
+LOW_RATES = {"outguess": 0.05, "mb": 0.1, "mme": 0.1, "qtm": 0.1}  # These hold less than RATE.
+COLOUR_ONLY = ("scrmq1",)
 
 
 class Case(NamedTuple):
@@ -43,6 +45,11 @@ class Case(NamedTuple):
     suffixes: list[str]
     job: Callable[[str], Job] | None
     command: str | None
+    modes: tuple[str, ...] = ("L", "RGB")
+
+
+def rate_of(scheme: str) -> float:
+    return LOW_RATES.get(scheme, RATE)
 
 
 def carrier_of(path: str, *, chroma: bool = True) -> Carrier:
@@ -65,14 +72,15 @@ def side_informed(name: str, path: str) -> Job:
     unrounded = dct.unrounded_coefficients(luminance(samples), table)
     if name in SCHEMES:
         return partial(
-            SCHEMES[name], unrounded, RATE * nonzero_ac(unrounded.round().astype(int)), 0
+            SCHEMES[name], unrounded, rate_of(name) * nonzero_ac(unrounded.round().astype(int)), 0
         )
     return partial(SIDE_INFORMED[name], unrounded, table=table)
 
 
 def scheme(name: str, path: str) -> Job:
     carrier = carrier_of(path)
-    return lambda: [SCHEMES[name](p, RATE * carrier.rate_basis(p), 0) for p in carrier.planes]
+    bits = [rate_of(name) * size for size in map(rate_basis, carrier.planes, carrier.tables)]
+    return lambda: [SCHEMES[name](p, b, 0) for p, b in zip(carrier.planes, bits, strict=True)]
 
 
 def simulation(path: str, *, cluster: bool = False) -> Job:
@@ -126,7 +134,7 @@ def cases() -> Iterator[Case]:
         yield Case(f"cost {name}", SUFFIXES[method.takes], partial(cost, name), command)
     yield Case("cost --picture", pixel, None, f"steg-cost --picture --rate {RATE}")
     for name, method in (SIDE_INFORMED | SCHEMES).items():
-        job, command = scheme, f"{embed} -m {name}"
+        job, command = scheme, f"steg-embed --rate {rate_of(name)} -m {name}"
         if method.takes == "original":
             job, command = side_informed, f"{command} --quality {QUALITY}"
         yield Case(f"embed {name}", SUFFIXES[method.takes], partial(job, name), command)
@@ -142,7 +150,8 @@ def cases() -> Iterator[Case]:
         if "probabilities" in method.options:
             usual = DEFAULT_COSTS[method.takes]
             word, command = f"{name}:{usual}:{RATE}", f"{command} --cost {usual} --rate {RATE}"
-        yield Case(f"features {name}", SUFFIXES[method.takes], partial(features, word), command)
+        case = Case(f"features {name}", SUFFIXES[method.takes], partial(features, word), command)
+        yield case._replace(suffixes=pixel, modes=("RGB",)) if name in COLOUR_ONLY else case
     yield Case("prepare grey", pixel, on_samples(prepare.grey), "steg-prepare --grey")
     for step in (prepare.resize, prepare.crop, prepare.tiles):
         name = step.__name__
@@ -209,18 +218,18 @@ def main() -> None:
     with in_scratch():
         photo = Image.open(given or save_photo("photo.png", LARGE)).convert("RGB")
         Path("key").write_bytes(KEY)
-        for title, suffixes, job, command in cases():
+        for title, suffixes, job, command, modes in cases():
             for suffix in suffixes:
                 if not re.search(options.only, name := f"{title}, {suffix[1:]}"):
                     continue
                 cells = []
                 for size in options.api:
-                    paths = (image_at(size, mode, suffix, photo) for mode in ("L", "RGB") if job)
+                    paths = (image_at(size, mode, suffix, photo) for mode in modes if job)
                     cells.append([1000 * time_call(job(path)) for path in paths])
                 peaks = []
                 for size in options.command:
                     cells.append([])
-                    for mode in ("L", "RGB") if command else ():
+                    for mode in modes if command else ():
                         path, watch = image_at(size, mode, suffix, photo), size == "12mp"
                         cells[-1].append(1000 * time_command(command, path, watch=watch))
                         peaks += [watcher_figures("figures")[1]] if watch else []

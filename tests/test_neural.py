@@ -50,7 +50,7 @@ def test_the_rate_is_carried_at_a_slope_near_one(model, cover, table, rate):
 def test_tiles_leave_no_seams(model, cover, table, monkeypatch):
     whole = COSTS[model](cover, table=table, rate=0.4)
     monkeypatch.setattr(module, "_TILE", 64)
-    monkeypatch.setattr(module, "_STRIP_ELEMENTS", 1)
+    monkeypatch.setattr(module, "_STRIP_LENGTH", 1)
     assert_allclose(COSTS[model](cover, table=table, rate=0.4), whole, rtol=2e-3, atol=0.01)
 
 

@@ -29,7 +29,7 @@ from .neural_network import (
 LEAST_COST = 0.05  # No change is more likely than none.
 _LARGEST_SHIFT = 30  # Beyond any odds that matter, and within half precision.
 _TILE = 512
-_STRIP_ELEMENTS = 1 << 13  # With all its channels, a strip stays in the cache.
+_STRIP_LENGTH = 2048  # Of its rows of cells together, in pixels: a strip then stays in the cache.
 _SAMPLE_SIZE = 1 << 15
 _SLOPE_STEPS = 4
 
@@ -135,7 +135,7 @@ def _tile_corrections(
     margins = [(MARGIN, MARGIN + -side % cell) for side in planes[0].shape]
     pixels = np.pad(pixels, [(0, 0), *margins], "edge")
     height, width = (side - 2 * MARGIN for side in pixels.shape[1:])
-    rows = max(1, _STRIP_ELEMENTS // (width * cell)) * cell
+    rows = max(1, _STRIP_LENGTH // width) * cell
     tops = range(0, height, rows)
 
     def blocks(top: int) -> Blocks | None:

@@ -23,7 +23,7 @@ D2: tuple[Scan, ...] = (((0, 0), (1, 2)), ((1, 0), (0, 2)))
 
 TILE = 256  # Its planes stay in the second-level cache. The kernel's buffers hold no more.
 _RUN = 12  # Tiles that a thread takes at a time, or more in a huge image.
-_COLOUR_ROWS = 64  # Of a tile with three channels.
+_COLOUR_ROWS = 128  # Of a tile with three channels.
 _HALF = 0.5 - 5e-6  # A decoded JPEG is full of exact halves, which must not round by the last bit.
 _WORKING_TYPES = {np.uint8: np.int16, np.uint16: np.int32}
 
