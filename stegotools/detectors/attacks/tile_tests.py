@@ -44,7 +44,7 @@ def jpeg_net(coefficients: list[np.ndarray], tables: list[np.ndarray]) -> Findin
     # These schemes put their changes where the coefficients are not zero.
     if len(tiles) > _MOST_TILES:
         tiles.sort(key=lambda tile: -np.count_nonzero(tile))
-    return _judged("jpeg", tiles[:_MOST_TILES], tables[0])
+    return _judged("jpeg", tiles[:_MOST_TILES], partial(_adaptive_odds, table=tables[0]))
 
 
 def colour_net(samples: np.ndarray) -> Finding:
@@ -111,18 +111,25 @@ def _are_grey(tiles: list[np.ndarray]) -> bool:
     return all(np.array_equal(tile[..., 1:], tile[..., :-1]) for tile in tiles)
 
 
-def _judged(kind: str, tiles: list[np.ndarray], table: np.ndarray | None = None) -> Finding:
+def _adaptive_odds(network: TileNetwork, tile: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """Return the log-odds of the adaptive schemes, with the last class, nsF5, counted as clean.
+
+    Cameras' rounding and a second compression resemble nsF5, and `jpeg_screen` tells those apart.
+    """
+    odds = network.of_coefficients(tile, table).astype(float)
+    return odds[:-1] - np.logaddexp(0, odds[-1])
+
+
+def _judged(
+    kind: str,
+    tiles: list[np.ndarray],
+    odds_by: Callable[[TileNetwork, np.ndarray], np.ndarray] = TileNetwork.of_pixels,
+) -> Finding:
     network = shipped_network(kind)
-    odds_of: Callable[[np.ndarray], np.ndarray] = network.of_pixels
-    if table is not None:
-        odds_of = partial(network.of_coefficients, table=table)
+    odds_of = partial(odds_by, network)
     pixels = len(tiles) * tiles[0].shape[0] * tiles[0].shape[1]
     # A pixel takes a network as long as 16 take a cost function.
     odds = np.array(map_pieces(odds_of, tiles, samples=16 * pixels, uses_blas=True), float)
-    if table is not None:
-        # The last class is nsF5, which cameras' rounding and a second compression resemble.
-        # `jpeg_screen` tells those apart, so here it counts as clean.
-        odds = odds[:, :-1] - np.logaddexp(0, odds[:, -1:])
     scheme = network.schemes[odds.mean(axis=0).argmax()]
     return Finding(pooled(odds, min(pixels / TILE**2, _SATURATION[kind])), None, {"scheme": scheme})
 
