@@ -34,7 +34,7 @@ SUFFIXES = {"pixel": [".png"], "original": [".png"], "jpeg": [".jpg"], "image": 
 FORMATS = [".png", ".jpg", ".pnm", ".bmp", ".tif"]
 QUALITY = 90
 KEY = b"survey"
-LOW_RATES = {"outguess": 0.05, "mb": 0.1, "mme": 0.1, "qtm": 0.1}  # These hold less than RATE.
+LOW_RATES = {"outguess": 0.05, "mb": 0.1, "mme": 0.1, "qtm": 0.1}  # Schemes of little capacity.
 COLOUR_ONLY = ("scrmq1",)
 
 
